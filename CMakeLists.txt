@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.18)
+project(pmu-exporter VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Prometheus exporter for CPU performance counters")
+
+option(BUILD_TESTING "Build the tests" OFF)
+option(PMU_WERROR "Treat warnings as errors" OFF)
+set(PMU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(TOLOWER "${CMAKE_SYSTEM_NAME}" PMU_OS)
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes $<$<BOOL:${PMU_WERROR}>:-Werror>)
+
+include(CheckPIESupported)
+check_pie_supported()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fstack-protector-strong)
+if(PMU_OS STREQUAL "linux")
+  add_compile_definitions(_GNU_SOURCE)
+  add_compile_options(-fstack-clash-protection)
+  add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
+endif()
+if(PMU_SANITIZE)
+  # One block for each allocation lets a sanitizer see overruns inside an arena.
+  add_compile_definitions(ARENA_BLOCK_SIZE=0)
+  add_compile_options(-fsanitize=${PMU_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PMU_SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug" AND NOT CMAKE_C_FLAGS MATCHES "_FORTIFY_SOURCE")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson libdeflate)
+pkg_search_module(PLIST REQUIRED IMPORTED_TARGET libplist-2.0 libplist)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/${PMU_OS}/*.c src/events/catalog/*.c)
+add_library(pmu STATIC ${sources})
+target_include_directories(pmu PUBLIC include)
+target_compile_definitions(pmu PUBLIC PMU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pmu PUBLIC PkgConfig::LIBRARIES PkgConfig::PLIST Threads::Threads m
+                      ${CMAKE_DL_LIBS})
+
+if(PMU_OS STREQUAL "linux")
+  pkg_check_modules(SECURITY REQUIRED IMPORTED_TARGET gnutls libcrypt)
+  find_library(PFM_LIBRARY pfm REQUIRED) # libpfm4 has no pkg-config file
+  target_link_libraries(pmu PUBLIC PkgConfig::SECURITY ${PFM_LIBRARY})
+endif()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
+add_executable(pmu-exporter src/main.c)
+target_link_libraries(pmu-exporter PRIVATE pmu)
+endif()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

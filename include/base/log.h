@@ -1,0 +1,31 @@
+/* The log: one line on stderr for each message, whatever bytes it holds. Safe from any thread. */
+#pragma once
+
+#include "base/array.h"
+
+enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARN, LOG_LEVEL_ERROR };
+enum log_format { LOG_FORMAT_LOGFMT, LOG_FORMAT_JSON };
+
+void log_configure(enum log_level threshold, enum log_format format);
+const char *log_level_name(enum log_level level);
+
+/* Each format string may log a burst of 100 lines, then one a second, so that one noisy source
+ * cannot fill a disk or hide the others. The next line says how many were dropped. */
+void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
+
+/* What a lower layer has to say. Only `daemon` and `cli` decide where it goes. */
+struct note {
+    enum log_level level;
+    const char *text;
+};
+
+struct notes {
+    struct arena arena;
+    ARRAY(struct note) list;
+    size_t errors;
+};
+
+/* A repeated text is kept once. Past 200 notes, only the count of errors still grows. */
+void notes_add(struct notes *notes, enum log_level level, const char *format, ...) PRINTF_LIKE(3);
+bool notes_contain(const struct notes *notes, const char *text);
+void notes_free(struct notes *notes);

@@ -1,0 +1,15 @@
+/* A hash table from strings to pointers that lives in an arena. A zeroed map is empty. */
+#pragma once
+
+#include "base/memory.h"
+
+struct map {
+    struct map_entry *entries;
+    size_t count, capacity;
+};
+
+/* Returns NULL for a key that is not there. */
+void *map_get(const struct map *map, const char *key);
+
+/* Adds or replaces. The key is borrowed, and must outlive the map. */
+void map_put(struct arena *arena, struct map *map, const char *key, const void *value);

@@ -1,0 +1,43 @@
+/* One event on one PMU, encoded and ready to open. */
+#pragma once
+
+#include "base/array.h"
+#include "config/config.h"
+#include "machine/machine.h"
+
+enum unit { UNIT_EVENTS, UNIT_SECONDS, UNIT_BYTES, UNIT_JOULES };
+
+struct event {
+    const char *label;       /* the `event` label, with any restriction: "cycles:u" */
+    const char *source;      /* "generic", "raw", "sysfs", "tracepoint", "catalog", "libpfm4" */
+    const char *description; /* never NULL */
+    const char *pmu;         /* its sysfs name, or "" where this machine has none for it */
+    enum pmu_kind pmu_kind;
+
+    uint32_t type;
+    uint64_t config, config1, config2;
+    bool exclude_user, exclude_kernel, exclude_hypervisor, exclude_host, exclude_guest;
+
+    enum unit unit;
+    double scale;         /* from counts to the base unit; 1 for plain counts */
+    double formula_scale; /* from counts to what perf's formulas expect: sysfs's own .scale */
+    bool snapshot;        /* a level, not a count */
+    bool per_package;
+
+    bool leads_topdown; /* Intel's `slots` */
+    bool needs_slots;   /* an Intel top-down metric event: `slots` must lead its group */
+
+    const char *foreign; /* why it must not be opened here, such as another CPU's code; or NULL */
+};
+
+typedef ARRAY(struct event) event_list;
+
+/* Whether the kernel would count the same thing for both. */
+bool event_same_encoding(const struct event *left, const struct event *right);
+
+/* Checks the syntax alone, on any machine. Braces are allowed. */
+bool event_spec_check(const char *spec, struct error *err);
+
+/* The members of "{a,b}:u", each with the group's modifiers; any other spec gives itself. */
+bool event_spec_members(struct arena *arena, const char *spec, string_list *members,
+                        struct error *err);

@@ -1,0 +1,38 @@
+/* Turns names into encodings. It holds this CPU's vendor tables, so free it once a plan is made.
+ * For one thread only, as libpfm4 is. */
+#pragma once
+
+#include "base/log.h"
+#include "events/event.h"
+
+struct resolver;
+
+/* Loads config's catalogs, and borrows both arguments. Warnings go to `notes`. Returns NULL, with
+ * errors there, if a catalog cannot be used. */
+struct resolver *resolver_new(const struct machine *machine, const struct config *config,
+                              struct notes *notes);
+void resolver_free(struct resolver *resolver);
+
+/* Appends one event for each PMU and glob match of `spec`, with all its strings in `arena`.
+ * `mode` applies unless the spec has its own modifier, or the PMU takes no exclude bits.
+ * Fails with CAUSE_UNKNOWN and a suggestion, or CAUSE_INVALID, CAUSE_UNSUPPORTED or
+ * CAUSE_PERMISSION (unreadable tracefs). */
+bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char *spec,
+                      enum mode mode, event_list *events, struct error *err);
+
+/* Whether some source knows the name, countable or not. Cheap: it looks for no suggestion. */
+bool resolver_knows(struct resolver *resolver, const char *spec);
+
+/* A formula from a catalog. */
+struct catalog_metric {
+    const char *name, *expr, *description;
+    const char *pmu; /* "cpu_core" or "cpu_atom" in a hybrid table, else "" */
+    double scale;    /* from the formula's result to the exported value: a share is 0 to 1 */
+};
+
+/* By name, ignoring case, for the core PMU `pmu`. NULL if there is none. */
+const struct catalog_metric *resolver_metric(const struct resolver *resolver, const char *name,
+                                             const char *pmu);
+
+/* Every catalog metric. */
+const struct catalog_metric *resolver_metrics(const struct resolver *resolver, size_t *count);

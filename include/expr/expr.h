@@ -1,0 +1,59 @@
+/* Formulas in perf's MetricExpr language. */
+#pragma once
+
+#include "base/array.h"
+
+enum { EXPR_MAX_DEPTH = 200 }; /* brackets, operators and formulas that name formulas, together */
+
+/* What a name in a formula stands for. */
+enum expr_meaning {
+    EXPR_UNKNOWN,
+    EXPR_INPUT,   /* an event, or anything else that is measured */
+    EXPR_FORMULA, /* another formula, which is compiled in its place */
+};
+
+/* The world that a formula is compiled for. Names arrive unescaped and in event syntax:
+ * `cpu@a\,cmask\=1@k` as "cpu/a,cmask=1/k". */
+struct expr_scope {
+    void *context;
+    /* Also decides whether `a-b` is one name or a subtraction: the longest known name wins. */
+    enum expr_meaning (*lookup)(void *context, const char *name, const char **formula);
+    /* The value of a literal, in lower case and without its '#'. NaN where it cannot be told. */
+    double (*literal)(void *context, const char *name);
+    bool (*has_event)(void *context, const char *name);
+    bool (*cpuid_matches)(void *context, const char *pattern);
+};
+
+enum expr_input_kind {
+    EXPR_COUNT,        /* the event's count */
+    EXPR_SOURCE_COUNT, /* source_count(name): how many PMUs were summed for it */
+    EXPR_DURATION,     /* duration_time, in seconds */
+};
+
+struct expr_input {
+    enum expr_input_kind kind;
+    const char *name;
+    bool unknown;  /* lookup did not know it; the caller reports that, with a suggestion */
+    size_t offset; /* of the name in the outermost text that brought it in */
+};
+
+/* A compiled formula. A branch that the scope rules out is gone, and so are its inputs. */
+struct expr {
+    ARRAY(struct expr_input) inputs; /* distinct, in order of appearance */
+    ARRAY(struct expr_step) steps;
+    bool uses_machine_size; /* depends on a #num_* literal */
+};
+
+/* Checks the syntax alone. On failure *offset is the byte of `text` at fault. */
+bool expr_check(const char *text, size_t *offset, struct error *err);
+
+/* `name` is the formula's own, so that a cycle can be named in full: "a -> b -> a". Syntax errors
+ * and cycles are CAUSE_INVALID; a needed literal that cannot be told is CAUSE_UNSUPPORTED. */
+bool expr_compile(struct arena *arena, const char *name, const char *text,
+                  const struct expr_scope *scope, struct expr *expr, struct error *err);
+
+/* Takes one value for each of expr->inputs. NaN while undefined; never infinite. */
+double expr_evaluate(const struct expr *expr, const double *inputs);
+
+/* Whether `text` starts with a literal of the language, such as "#SMT_on". */
+bool expr_starts_with_literal(const char *text);

@@ -1,0 +1,43 @@
+/* The HTTP server. It runs on its own thread, and knows nothing of counters. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/config.h"
+
+enum { HTTP_MAX_CONNECTIONS = 128 };
+
+/* Called on the server's thread, one call at a time. Each appends a whole body. */
+struct http_content {
+    void *context;
+    void (*metrics)(void *context, bool openmetrics, struct buffer *body);
+    void (*status)(void *context, struct buffer *json);
+    bool (*ready)(void *context);
+};
+
+/* What a reload may change: the metrics path, certificates and secrets, read from their files. */
+struct http_settings;
+
+/* Copies what it needs. NULL if a setting cannot be honoured; there is no fallback. */
+struct http_settings *http_settings_load(const struct config_server *config, struct error *err);
+void http_settings_free(struct http_settings *settings);
+
+struct http_options {
+    const config_list *listen;
+    bool systemd_socket;      /* serve on the sockets that systemd passes instead */
+    unsigned max_connections; /* HTTP's share of the descriptors */
+    struct http_content content;
+};
+
+struct http_server;
+
+/* Takes over `settings`, also on failure. A malformed address is CAUSE_INVALID. */
+struct http_server *http_server_start(const struct http_options *options,
+                                      struct http_settings *settings, struct error *err);
+
+/* Takes over `settings`. Fails, changing nothing, if they would turn TLS on or off. */
+bool http_server_update(struct http_server *server, struct http_settings *settings,
+                        struct error *err);
+
+/* The metrics URL on each socket, with the real port where 0 was asked for. */
+string_list http_server_urls(const struct http_server *server, struct arena *arena);
+void http_server_stop(struct http_server *server);

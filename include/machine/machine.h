@@ -1,0 +1,88 @@
+/* CPUs, topology and PMUs, as plain data. */
+#pragma once
+
+#include "base/array.h"
+#include "base/cpuset.h"
+
+enum core_type { CORE_TYPE_UNIFORM, CORE_TYPE_PERFORMANCE, CORE_TYPE_EFFICIENCY };
+
+/* The sets of CPUs that share hardware, widest first. */
+enum level {
+    LEVEL_PACKAGE,
+    LEVEL_DIE,
+    LEVEL_NODE,
+    LEVEL_L3,
+    LEVEL_CLUSTER,
+    LEVEL_CORE,
+    LEVEL_COUNT
+};
+
+struct cpu {
+    int id;
+    int package,
+        core; /* the labels; the pair tells physical cores apart, and SMT threads share it */
+    int numa_node;
+    enum core_type core_type;
+    int first_of[LEVEL_COUNT]; /* the lowest CPU that shares each level; the package's if untold */
+};
+
+enum pmu_kind {
+    PMU_SOFTWARE, /* counts on any CPU or task and takes no counter: software, tracepoint, msr */
+    PMU_CORE,
+    PMU_UNCORE, /* has a cpumask */
+};
+
+struct pmu {
+    const char *name;
+    uint32_t type;
+    enum pmu_kind kind;
+    struct cpuset cpus; /* core: the CPUs it serves; uncore: its cpumask; software: all */
+    const char *path;   /* its sysfs folder, or NULL */
+
+    /* Core PMUs only. */
+    const char *core_design; /* selects presets: "golden_cove", "zen4", "neoverse-v2"; or "" */
+    enum core_type core_type;
+    const char *cpu_model; /* the machine's; on Arm, the MIDR of this PMU's cores */
+    unsigned slots;        /* caps/slots, the pipeline's width on Arm; or 0 */
+};
+
+/* What the hardware tells of its counters. 0 where it does not, as for a recorded machine. */
+struct counter_facts {
+    unsigned version; /* of Intel's architectural PMU, or AMD's PerfMon */
+    unsigned general, general_width, fixed, fixed_width;
+    unsigned architectural_events; /* a bit for each of Intel's seven that is present */
+};
+
+struct machine {
+    struct arena arena;
+    const char *root;                                        /* "" for the real one */
+    const char *vendor, *family, *model, *microarchitecture; /* never NULL */
+    const char *cpu_model;  /* "GenuineIntel-6-55-4", or a MIDR such as "0x00000000410fd0c0" */
+    ARRAY(struct cpu) cpus; /* the online ones, by rising id */
+    struct cpuset online;
+    struct cpuset isolated; /* under nohz_full or isolcpus */
+    size_t present_cpus;
+    ARRAY(struct pmu) pmus;
+    struct counter_facts counters;
+    double tsc_hertz; /* 0 where it cannot be told */
+};
+
+/* Reads the machine below `root`, which is "" for this one. */
+struct machine *machine_load(const char *root, struct error *err);
+void machine_free(struct machine *machine);
+
+/* Whether the same CPUs are still online. One small read, so it suits every rescan. */
+bool machine_is_current(const struct machine *machine);
+
+/* NULL if there is none. */
+const struct cpu *machine_cpu(const struct machine *machine, int id);
+const struct pmu *machine_pmu(const struct machine *machine, const char *name);
+
+/* How many packages, dies, cores and so on have a CPU online. */
+size_t machine_count(const struct machine *machine, enum level level);
+
+/* More than one on a hybrid machine. */
+size_t machine_core_pmus(const struct machine *machine);
+
+/* "performance", "efficiency" or "". */
+const char *core_type_name(enum core_type type);

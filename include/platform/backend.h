@@ -1,0 +1,52 @@
+/* The seam between the collector and whatever counts: perf_event, kperf or the tests' simulator.
+ * One thread may read while another opens, closes or reads other groups. */
+#pragma once
+
+#include "events/event.h"
+
+struct counter_group; /* each backend's own */
+
+struct group_request {
+    const struct event *const *events; /* the leader first; borrowed for the call */
+    size_t count;
+    bool pinned;
+
+    /* Where to count: a CPU; a cgroup on a CPU; or, with cpu -1, a process. */
+    int cpu;
+    const char *cgroup_dir; /* or NULL */
+    int pid;                /* all its threads, present and future; 0 is the calling thread alone */
+    const char *task_dir;   /* lists the threads of `pid` */
+    bool from_exec;         /* start at the process's next exec, and follow its children too */
+};
+
+/* Cumulative since the group was opened. */
+struct reading {
+    uint64_t enabled, running; /* nanoseconds */
+    uint64_t *values;          /* the caller's: one for each member, in order */
+};
+
+enum read_result {
+    READ_OK,
+    READ_LAST,        /* valid, but the group will never count again: its CPU went offline */
+    READ_UNSCHEDULED, /* no data: a pinned group has no counters; it tries again by itself */
+    READ_FAILED,
+};
+
+struct backend {
+    /* Opens and starts all members, or none. On failure *culprit is the member at fault. A member
+     * that does not fit beside those before it gives CAUSE_NOT_SCHEDULED. */
+    struct counter_group *(*open)(struct backend *backend, const struct group_request *request,
+                                  size_t *culprit, struct error *err);
+    enum read_result (*read)(struct backend *backend, struct counter_group *group,
+                             struct reading *reading);
+    /* Removes a member other than the leader. The rest count on, and move up in readings. */
+    void (*drop)(struct backend *backend, struct counter_group *group, size_t member);
+    void (*close)(struct backend *backend, struct counter_group *group);
+    void (*destroy)(struct backend *backend);
+};
+
+/* This operating system's backend. Whatever stands in its way shows when a group is opened. */
+struct backend *backend_new(void);
+
+/* Opens one event on `cpu` and closes it again, to tell whether and why not it can be counted. */
+bool backend_probe(struct backend *backend, const struct event *event, int cpu, struct error *err);

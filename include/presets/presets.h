@@ -1,0 +1,41 @@
+/* Named events and formulas for each core design. Data, not code paths. */
+#pragma once
+
+#include "base/array.h"
+
+enum preset_role {
+    PRESET_EVENT,  /* exported under `name`; text is event specs between spaces, first that resolves
+                    */
+    PRESET_TERM,   /* a formula that only other rows of the preset name; its events stay hidden */
+    PRESET_METRIC, /* a formula, exported as a gauge */
+    PRESET_SLOTS,  /* a formula, accumulated as slots; name is "category" or "category/detail" */
+    PRESET_NOTICE, /* text says why this core has no such preset, or only a part */
+};
+
+/* In `text`, a raw code such as r10e is encoded for the core PMU that the row was chosen for. */
+struct preset_row {
+    const char
+        *designs; /* globs of core designs, between spaces; "*" suits a machine with no PMU too */
+    const char *needs; /* an event that must exist here for the row to apply, or NULL */
+    enum preset_role role;
+    const char *name, *text, *help;
+    double bytes; /* for an event that counts transfers: the bytes in each; else 0 */
+};
+
+struct preset {
+    const char *name, *help;
+    const struct preset_row *rows; /* of the rows with one name, the first that applies wins */
+    size_t row_count;
+};
+
+typedef ARRAY(const struct preset_row *) preset_rows;
+
+/* Every preset, ending with NULL. */
+extern const struct preset *const presets[];
+
+/* By name, ignoring case. NULL if there is none. */
+const struct preset *preset_find(const char *name);
+
+/* The rows that apply to a core design, one for each name. */
+preset_rows preset_select(struct arena *arena, const struct preset *preset, const char *design,
+                          bool (*has_event)(void *context, const char *name), void *context);

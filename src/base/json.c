@@ -1,0 +1,23 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text ? text : "");
+    if (!string && text) {
+        struct arena scratch = {0};
+        string = json_string(text_printable(&scratch, text));
+        arena_free(&scratch);
+    }
+    return string;
+}
+
+void json_print(json_t *document)
+{
+    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    putchar('\n');
+    json_decref(document);
+}

@@ -1,0 +1,18 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(support PUBLIC pmu PkgConfig::CMOCKA)
+target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           MACHINES_DIR="${CMAKE_CURRENT_BINARY_DIR}/machines")
+
+# unit/FOLDER/test_NAME.c becomes the program and the test FOLDER.NAME.
+file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
+foreach(source ${unit_tests})
+  string(REGEX REPLACE "unit/(.*)/test_(.*)\\.c" "\\1.\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
