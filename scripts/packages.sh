@@ -1,0 +1,29 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian and Ubuntu packages that each job needs. "a|b" is the first of these that the
+# distribution has; with a trailing "|", it may have none, and the tests that need it then skip.
+
+build_packages=(
+    gcc libc6-dev cmake ninja-build pkg-config
+    libmicrohttpd-dev libpfm4-dev libinih-dev libjansson-dev libplist-dev libdeflate-dev
+    libgnutls28-dev libcrypt-dev
+)
+
+pytest_packages=(python3-pytest python3-prometheus-client python3-yaml)
+
+quick_packages=(
+    "${pytest_packages[@]}" libcmocka-dev openssl apache2-utils strace libplist-utils procps
+    "linux-perf|linux-tools-$(uname -r)|linux-tools-generic"
+    python3-selenium "chromium|" "chromium-driver|" # Ubuntu's Chromium is a snap
+)
+
+guest_packages=("${pytest_packages[@]}" qemu-system-arm debian-archive-keyring)
+if [[ $(uname -m) != aarch64 ]]; then
+    guest_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+fi
+
+deploy_packages=(
+    "${pytest_packages[@]}" dpkg-dev file git man-db debootstrap debian-archive-keyring
+    systemd-container buildah
+)
+
+lint_packages=(git libcmocka-dev clang clang-format clang-tidy shellcheck flake8)
