@@ -3,7 +3,8 @@
 
 #include "base/array.h"
 
-enum { EXPR_MAX_DEPTH = 200 }; /* brackets, operators and formulas that name formulas, together */
+enum { EXPR_MAX_DEPTH = 200 };  /* brackets, operators and formulas that name formulas, together */
+enum { EXPR_MAX_STEPS = 8192 }; /* values and operations, counting each named formula once */
 
 /* What a name in a formula stands for. */
 enum expr_meaning {

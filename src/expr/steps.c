@@ -1,0 +1,87 @@
+#include "steps.h"
+
+#include <math.h>
+
+static size_t operand_count(const struct expr_step *step)
+{
+    if (step->operation < STEP_SELECT)
+        return 0;
+    return step->operation == STEP_SELECT ? 3 : 2;
+}
+
+/* Points both branches at the one taken, so that nothing keeps the other alive. */
+static void rule_out_branch(const struct expr *draft, struct expr_step *select)
+{
+    const struct expr_step *condition = &draft->steps.items[select->operands[0]];
+    if (condition->operation != STEP_CONSTANT)
+        return;
+    step_id taken = select->operands[condition->constant != 0 ? 1 : 2];
+    select->operands[1] = select->operands[2] = taken;
+}
+
+static struct expr_step fold(const struct expr *draft, struct expr_step step)
+{
+    struct expr_step folded = {.operation = STEP_CONSTANT};
+    double values[3] = {0};
+    for (size_t i = 0; i < operand_count(&step); i++) {
+        const struct expr_step *operand = &draft->steps.items[step.operands[i]];
+        if (operand->operation != STEP_CONSTANT)
+            return step;
+        values[i] = operand->constant;
+        folded.uses_machine_size |= operand->uses_machine_size;
+    }
+    if (step.operation == STEP_SELECT)
+        folded.constant = isnan(values[0]) ? values[0] : values[1];
+    else
+        folded.constant = step_apply(step.operation, values[0], values[1]);
+    return folded;
+}
+
+step_id steps_add(struct arena *arena, struct expr *draft, struct expr_step step)
+{
+    if (step.operation == STEP_SELECT)
+        rule_out_branch(draft, &step);
+    ARRAY_APPEND(arena, &draft->steps, operand_count(&step) ? fold(draft, step) : step);
+    return (step_id)(draft->steps.count - 1);
+}
+
+static void mark_needed(const struct expr *draft, step_id result, bool *needed)
+{
+    needed[result] = true;
+    for (size_t id = result + 1U; id-- > 0;) {
+        const struct expr_step *step = &draft->steps.items[id];
+        for (size_t i = 0; needed[id] && i < operand_count(step); i++)
+            needed[step->operands[i]] = true;
+    }
+}
+
+static size_t keep_input(struct arena *arena, struct expr *expr, struct expr_input input)
+{
+    input.name = arena_strdup(arena, input.name);
+    ARRAY_APPEND(arena, &expr->inputs, input);
+    return expr->inputs.count - 1;
+}
+
+bool steps_finish(struct arena *arena, const struct expr *draft, step_id result, struct expr *expr,
+                  struct error *err)
+{
+    bool needed[EXPR_MAX_STEPS] = {false};
+    step_id moved_to[EXPR_MAX_STEPS] = {0};
+    mark_needed(draft, result, needed);
+    for (size_t id = 0; id <= result; id++) {
+        if (!needed[id])
+            continue;
+        struct expr_step step = draft->steps.items[id];
+        if (step.operation == STEP_UNTOLD)
+            return FAIL(err, CAUSE_UNSUPPORTED, "the value of #%s cannot be told on this machine",
+                        step.literal);
+        if (step.operation == STEP_INPUT)
+            step.input = keep_input(arena, expr, draft->inputs.items[step.input]);
+        for (size_t i = 0; i < operand_count(&step); i++)
+            step.operands[i] = moved_to[step.operands[i]];
+        moved_to[id] = (step_id)expr->steps.count;
+        expr->uses_machine_size |= step.uses_machine_size;
+        ARRAY_APPEND(arena, &expr->steps, step);
+    }
+    return true;
+}
