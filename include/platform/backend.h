@@ -45,8 +45,9 @@ struct backend {
     void (*destroy)(struct backend *backend);
 };
 
-/* This operating system's backend. Whatever stands in its way shows when a group is opened. */
-struct backend *backend_new(void);
+/* This operating system's backend. Whatever stands in its way shows when a group is opened.
+ * `root` is borrowed, and only serves to explain refusals. */
+struct backend *backend_new(const char *root);
 
 /* Opens one event on `cpu` and closes it again, to tell whether and why not it can be counted. */
 bool backend_probe(struct backend *backend, const struct event *event, int cpu, struct error *err);

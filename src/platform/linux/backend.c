@@ -1,0 +1,165 @@
+/* The perf_event backend. A process takes one kernel group for each thread, summed on reading. */
+#include "platform/backend.h"
+
+#include "base/file.h"
+#include "base/map.h"
+#include "perf.h"
+#include "refusal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ATTACH_ATTEMPTS = 5 };
+
+struct perf_backend {
+    struct backend backend;
+    const char *root;
+};
+
+struct counter_group {
+    size_t members, copies;
+    int *fds;         /* copy by copy */
+    uint64_t words[]; /* what a read lands in */
+};
+
+static void close_copies(struct counter_group *group)
+{
+    perf_group_close(group->fds, group->copies * group->members);
+    group->copies = 0;
+}
+
+static int add_copy(struct counter_group *group, const struct group_request *request, int pid,
+                    size_t *culprit)
+{
+    group->fds = xrealloc(group->fds, (group->copies + 1) * group->members * sizeof *group->fds);
+    int failure =
+        perf_group_open(request, pid, group->fds + group->copies * group->members, culprit);
+    group->copies += !failure;
+    return failure;
+}
+
+static int attach_cgroup(struct counter_group *group, const struct group_request *request,
+                         size_t *culprit)
+{
+    int directory = open(request->cgroup_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return errno;
+    int failure = add_copy(group, request, directory, culprit);
+    close(directory);
+    return failure;
+}
+
+/* Later threads inherit the counters. One born meanwhile may or may not have, hence *settled. */
+static int attach_threads(struct counter_group *group, const struct group_request *request,
+                          size_t *culprit, bool *settled)
+{
+    struct arena scratch = {0};
+    struct map known = {0};
+    int failure = 0;
+    string_list threads = file_list(&scratch, "%s", request->task_dir);
+    ARRAY_FOR_EACH (thread, &threads) {
+        map_put(&scratch, &known, *thread, *thread);
+        failure = add_copy(group, request, (int)strtol(*thread, NULL, 10), culprit);
+        if (failure && failure != ESRCH)
+            break;
+        failure = 0;
+    }
+    *settled = true;
+    threads = file_list(&scratch, "%s", request->task_dir);
+    ARRAY_FOR_EACH (thread, &threads)
+        *settled &= map_get(&known, *thread) != NULL;
+    arena_free(&scratch);
+    return failure || group->copies ? failure : ESRCH;
+}
+
+static int attach_process(struct counter_group *group, const struct group_request *request,
+                          size_t *culprit)
+{
+    int failure = 0;
+    bool settled = false;
+    for (int attempt = 0; !settled && attempt < ATTACH_ATTEMPTS; attempt++) {
+        close_copies(group);
+        failure = attach_threads(group, request, culprit, &settled);
+    }
+    return failure;
+}
+
+static void close_group(struct backend *backend, struct counter_group *group)
+{
+    (void)backend;
+    if (!group)
+        return;
+    close_copies(group);
+    free(group->fds);
+    free(group);
+}
+
+static struct counter_group *open_group(struct backend *backend,
+                                        const struct group_request *request, size_t *culprit,
+                                        struct error *err)
+{
+    struct counter_group *group =
+        xcalloc(1, sizeof *group + (PERF_HEADER_WORDS + request->count) * sizeof *group->words);
+    group->members = request->count;
+    *culprit = 0;
+    int failure;
+    if (request->cgroup_dir)
+        failure = attach_cgroup(group, request, culprit);
+    else if (request->task_dir)
+        failure = attach_process(group, request, culprit);
+    else
+        failure = add_copy(group, request, request->cpu < 0 ? request->pid : -1, culprit);
+    if (!failure)
+        return group;
+    close_group(backend, group);
+    refusal_explain(((struct perf_backend *)backend)->root, request, *culprit, failure, err);
+    return NULL;
+}
+
+static enum read_result read_group(struct backend *backend, struct counter_group *group,
+                                   struct reading *reading)
+{
+    (void)backend;
+    enum read_result worst = READ_OK;
+    reading->enabled = reading->running = 0;
+    memset(reading->values, 0, group->members * sizeof *reading->values);
+    for (size_t copy = 0; copy < group->copies; copy++) {
+        enum read_result result =
+            perf_group_read(group->fds + copy * group->members, group->members, group->words);
+        worst = result > worst ? result : worst;
+        reading->enabled += group->words[PERF_WORD_ENABLED];
+        reading->running += group->words[PERF_WORD_RUNNING];
+        for (size_t member = 0; member < group->members; member++)
+            reading->values[member] += group->words[PERF_HEADER_WORDS + member];
+    }
+    return worst;
+}
+
+static void drop_member(struct backend *backend, struct counter_group *group, size_t member)
+{
+    (void)backend;
+    size_t kept = 0;
+    for (size_t i = 0; i < group->copies * group->members; i++) {
+        if (i % group->members == member)
+            close(group->fds[i]);
+        else
+            group->fds[kept++] = group->fds[i];
+    }
+    group->members--;
+}
+
+static void destroy(struct backend *backend)
+{
+    free(backend);
+}
+
+struct backend *backend_new(const char *root)
+{
+    struct perf_backend *perf = xcalloc(1, sizeof *perf);
+    perf->backend = (struct backend){open_group, read_group, drop_member, close_group, destroy};
+    perf->root = root;
+    return &perf->backend;
+}

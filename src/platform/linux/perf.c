@@ -1,0 +1,95 @@
+#include "perf.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { READ_ATTEMPTS = 8 };
+
+static int open_member(const struct group_request *request, size_t member, int pid, int leader)
+{
+    const struct event *event = request->events[member];
+    bool leads = member == 0, follows_tasks = request->pid > 0;
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = event->type,
+        .config = event->config,
+        .config1 = event->config1,
+        .config2 = event->config2,
+        .read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        /* Under a running leader, a member from another PMU stays at 0 while seeming to run. */
+        .disabled = leads,
+        .pinned = leads && request->pinned,
+        .enable_on_exec = leads && request->from_exec,
+        .inherit = follows_tasks,
+        .inherit_thread = follows_tasks && !request->from_exec,
+        .exclude_user = event->exclude_user,
+        .exclude_kernel = event->exclude_kernel,
+        .exclude_hv = event->exclude_hypervisor,
+        .exclude_host = event->exclude_host,
+        .exclude_guest = event->exclude_guest,
+    };
+    unsigned long flags = PERF_FLAG_FD_CLOEXEC | (request->cgroup_dir ? PERF_FLAG_PID_CGROUP : 0);
+    return (int)syscall(SYS_perf_event_open, &attr, pid, request->cpu, leader, flags);
+}
+
+int perf_group_open(const struct group_request *request, int pid, int *fds, size_t *culprit)
+{
+    size_t opened = 0;
+    while (opened < request->count &&
+           (fds[opened] = open_member(request, opened, pid, opened ? fds[0] : -1)) >= 0)
+        opened++;
+    bool whole = opened == request->count;
+    if (whole && (request->from_exec || ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0))
+        return 0;
+    int failure = errno;
+    *culprit = whole ? 0 : opened;
+    perf_group_close(fds, opened);
+    return failure;
+}
+
+static bool holds(const uint64_t *words, ssize_t bytes, size_t count)
+{
+    return bytes == (ssize_t)((PERF_HEADER_WORDS + count) * sizeof *words) &&
+           words[PERF_WORD_COUNT] == count;
+}
+
+/* A CPU that goes offline breaks its groups up. Each member still holds its last count. */
+static enum read_result read_broken_up(const int *fds, size_t count, uint64_t *words)
+{
+    for (size_t member = 1; member < count; member++) {
+        uint64_t single[PERF_HEADER_WORDS + 1];
+        if (!holds(single, read(fds[member], single, sizeof single), 1))
+            return READ_FAILED;
+        words[PERF_HEADER_WORDS + member] = single[PERF_HEADER_WORDS];
+    }
+    return READ_LAST;
+}
+
+enum read_result perf_group_read(const int *fds, size_t count, uint64_t *words)
+{
+    size_t size = (PERF_HEADER_WORDS + count) * sizeof *words;
+    ssize_t bytes = read(fds[0], words, size);
+    /* ECHILD lasts while an exiting thread's copy of the group is taken apart. */
+    for (int attempt = 1; bytes < 0 && errno == ECHILD && attempt < READ_ATTEMPTS; attempt++) {
+        sched_yield();
+        bytes = read(fds[0], words, size);
+    }
+    if (holds(words, bytes, count))
+        return READ_OK;
+    if (bytes == 0) { /* a pinned group that lost its counters stays off until enabled again */
+        ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0);
+        return READ_UNSCHEDULED;
+    }
+    return holds(words, bytes, 1) ? read_broken_up(fds, count, words) : READ_FAILED;
+}
+
+void perf_group_close(const int *fds, size_t count)
+{
+    for (size_t member = 0; member < count; member++)
+        close(fds[member]);
+}

@@ -1,0 +1,111 @@
+#include "refusal.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CAPABILITY_SYS_ADMIN = 21, CAPABILITY_PERFMON = 38 };
+
+static uint64_t own_status(const char *field)
+{
+    struct arena scratch = {0};
+    const char *status = file_text(&scratch, "/proc/self/status");
+    const char *line = status ? strstr(status, field) : NULL;
+    uint64_t value = line ? strtoull(line + strlen(field), NULL, 16) : 0;
+    arena_free(&scratch);
+    return value;
+}
+
+static void explain_access(const char *root, const struct group_request *request, struct error *err)
+{
+    const char *path = "/proc/sys/kernel/perf_event_paranoid";
+    long level = file_number(file_number(2, "%s", path), "%s%s", root, path);
+    uint64_t held = own_status("\nCapEff:");
+    bool perfmon = held >> CAPABILITY_PERFMON & 1, admin = held >> CAPABILITY_SYS_ADMIN & 1;
+    const char *grant = "Run as root, or grant it: \"setcap cap_perfmon=ep pmu-exporter\", or "
+                        "AmbientCapabilities=CAP_PERFMON under systemd";
+
+    if (level > 2 && !admin)
+        error_set(err, CAUSE_PERMISSION,
+                  "kernel.perf_event_paranoid is %ld, where Debian's and Ubuntu's kernels ask for "
+                  "CAP_SYS_ADMIN. Run \"sysctl kernel.perf_event_paranoid=2\"; CAP_PERFMON is then "
+                  "enough%s%s",
+                  level, perfmon ? "" : ", but this process lacks that too. ",
+                  perfmon ? "" : grant);
+    else if (perfmon || admin)
+        error_set(err, CAUSE_PERMISSION,
+                  "the kernel denies access although this process has %s and "
+                  "kernel.perf_event_paranoid is %ld. A capability does not count inside a user "
+                  "namespace (PrivateUsers=, rootless containers): leave it, or allow perf_event "
+                  "in the SELinux or AppArmor policy",
+                  perfmon ? "CAP_PERFMON" : "CAP_SYS_ADMIN", level);
+    else
+        error_set(err, CAUSE_PERMISSION,
+                  "kernel.perf_event_paranoid is %ld, so counting %s takes CAP_PERFMON, which this "
+                  "process lacks. %s",
+                  level, request->cpu < 0 ? "kernel mode or another user's process" : "a whole CPU",
+                  grant);
+}
+
+static void explain_blocked(int number, struct error *err)
+{
+    if (own_status("\nSeccomp:"))
+        error_set(err, CAUSE_PERMISSION,
+                  "a seccomp filter blocks perf_event_open. Allow that call: in the container's "
+                  "seccomp profile, or with SystemCallFilter=perf_event_open under systemd");
+    else if (number == ENOSYS)
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "this kernel or sandbox has no perf_event_open; use a kernel built with "
+                  "CONFIG_PERF_EVENTS");
+    else
+        error_set(err, CAUSE_PERMISSION,
+                  "the kernel does not permit this event (EPERM). Run as root, and check kernel "
+                  "lockdown, the SELinux or AppArmor policy and any seccomp filter");
+}
+
+static void explain_missing(const struct group_request *request, const struct event *event,
+                            int number, struct error *err)
+{
+    if (request->cgroup_dir && !file_exists("%s", request->cgroup_dir))
+        error_set(err, CAUSE_OFFLINE, "the cgroup is gone");
+    else if (request->cgroup_dir && number == ENOENT)
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "the cgroup has no perf_event controller; on a fresh cgroup2 mount, enable any "
+                  "controller in the root's cgroup.subtree_control");
+    else if (event->pmu_kind == PMU_CORE && !event->pmu[0])
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "this machine has no hardware PMU. In a virtual machine, have the hypervisor "
+                  "expose it, or choose an instance type that does");
+    else if (request->task_dir && !request->from_exec && number == EINVAL)
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "the kernel cannot follow a process's threads; that takes Linux 5.13 or later");
+    else
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "the %s PMU does not count this (%s); \"pmu-exporter list\" shows what it does",
+                  event->pmu, strerror(number));
+}
+
+void refusal_explain(const char *root, const struct group_request *request, size_t member,
+                     int number, struct error *err)
+{
+    if (member > 0 && (number == EINVAL || number == ENOSPC || number == E2BIG))
+        error_set(err, CAUSE_NOT_SCHEDULED, "the group needs more counters than the PMU has");
+    else if (number == EACCES)
+        explain_access(root, request, err);
+    else if (number == EPERM || number == ENOSYS)
+        explain_blocked(number, err);
+    else if (number == EMFILE || number == ENFILE)
+        error_set(err, CAUSE_DESCRIPTORS,
+                  "out of file descriptors; raise LimitNOFILE= or \"ulimit -Hn\"");
+    else if (number == EBUSY)
+        error_set(err, CAUSE_BUSY, "another program holds the PMU exclusively; stop it");
+    else if (number == ENODEV || number == ESRCH)
+        error_set(err, CAUSE_OFFLINE,
+                  number == ESRCH ? "the process is gone" : "the CPU is offline");
+    else if (number == ENOENT || number == EINVAL || number == EOPNOTSUPP || number == ENXIO)
+        explain_missing(request, request->events[member], number, err);
+    else
+        error_set(err, CAUSE_SYSTEM, "perf_event_open failed: %s", strerror(number));
+}
