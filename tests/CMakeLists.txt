@@ -7,6 +7,14 @@ target_link_libraries(support PUBLIC pmu PkgConfig::CMOCKA)
 target_compile_definitions(support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            MACHINES_DIR="${CMAKE_CURRENT_BINARY_DIR}/machines")
 
+find_program(PYTHON NAMES python3 HINTS /usr/bin REQUIRED)
+add_custom_command(OUTPUT machines.stamp DEPENDS support/machines.py
+                   COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/machines.py machines
+                   COMMAND ${CMAKE_COMMAND} -E touch machines.stamp
+                   COMMENT "Writing the made-up machines")
+add_custom_target(machines DEPENDS machines.stamp)
+add_dependencies(support machines)
+
 # unit/FOLDER/test_NAME.c becomes the program and the test FOLDER.NAME.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
 foreach(source ${unit_tests})

@@ -44,6 +44,8 @@ struct pmu {
     enum core_type core_type;
     const char *cpu_model; /* the machine's; on Arm, the MIDR of this PMU's cores */
     unsigned slots;        /* caps/slots, the pipeline's width on Arm; or 0 */
+    uint32_t midr;         /* on Arm, with the variant and revision that cpu_model zeroes; or 0 */
+    bool extended_type;    /* a generic event can name this PMU, in the high half of its config */
 };
 
 /* What the hardware tells of its counters. 0 where it does not, as for a recorded machine. */
@@ -86,3 +88,8 @@ size_t machine_core_pmus(const struct machine *machine);
 
 /* "performance", "efficiency" or "". */
 const char *core_type_name(enum core_type type);
+
+/* Whether a CPU pattern, as vendor tables and strcmp_cpuid_str write it, covers this core PMU: a
+ * regular expression whose stepping may be left out, or on Arm a MIDR, which also covers later
+ * revisions of the same core. */
+bool pmu_matches_cpuid(const struct pmu *pmu, const char *pattern);

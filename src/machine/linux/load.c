@@ -1,0 +1,34 @@
+#include "inventory.h"
+
+struct machine *machine_load(const char *root, struct error *err)
+{
+    struct cpuset online = topology_online(root);
+    if (!cpuset_count(&online)) {
+        error_set(err, CAUSE_UNSUPPORTED, CPU_FOLDER " lists no CPUs; %s", root,
+                  *root ? "--path.rootfs must name a folder that holds sys and proc"
+                        : "mount sysfs on /sys, or point --path.rootfs at the host's root");
+        return NULL;
+    }
+    struct arena arena = {0};
+    struct machine *machine = ARENA_NEW(&arena, struct machine);
+    machine->arena = arena;
+    machine->root = arena_strdup(&machine->arena, root);
+    machine->online = online;
+
+    struct inventory inventory = {.machine = machine};
+    topology_read(&inventory);
+    identity_read(&inventory);
+    pmus_read(&inventory);
+    core_types_assign(&inventory);
+    if (!*root)
+        machine->counters = counters_ask(machine);
+    arena_free(&inventory.scratch);
+    return machine;
+}
+
+bool machine_is_current(const struct machine *machine)
+{
+    struct cpuset online = topology_online(machine->root);
+    /* A failed read, as at the descriptor limit, is no news about the CPUs. */
+    return !cpuset_count(&online) || cpuset_equal(&online, &machine->online);
+}

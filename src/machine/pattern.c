@@ -1,0 +1,45 @@
+/* CPU patterns, as the mapfiles of vendor tables write them. */
+#include "base/text.h"
+#include "designs.h"
+#include "machine/machine.h"
+
+#include <regex.h>
+#include <string.h>
+
+enum { LONGEST_PATTERN = 200 };
+
+static bool midr_matches(uint32_t midr, const char *pattern)
+{
+    uint64_t wanted;
+    return text_to_u64(pattern, &wanted) && wanted <= UINT32_MAX &&
+           midr_core(midr) == midr_core((uint32_t)wanted) &&
+           midr_release(midr) >= midr_release((uint32_t)wanted);
+}
+
+/* Counted repeats, stacked repeats and back-references can take regcomp all the memory and time
+ * there is. No CPU pattern needs them. */
+static bool is_modest(const char *pattern)
+{
+    size_t repeats = 0;
+    for (const char *at = pattern; *at; at++)
+        repeats += strchr("*+?", *at) != NULL;
+    return strlen(pattern) <= LONGEST_PATTERN && repeats <= 4 && !strpbrk(pattern, "{\\^$");
+}
+
+static bool model_matches(const char *model, const char *pattern)
+{
+    regex_t expression;
+    if (!is_modest(pattern) || regcomp(&expression, pattern, REG_EXTENDED | REG_ICASE) != 0)
+        return false;
+    regmatch_t match;
+    bool found = regexec(&expression, model, 1, &match, 0) == 0 && match.rm_so == 0;
+    regfree(&expression);
+    return found && (!model[match.rm_eo] || model + match.rm_eo == strrchr(model, '-'));
+}
+
+bool pmu_matches_cpuid(const struct pmu *pmu, const char *pattern)
+{
+    if (pmu->midr)
+        return midr_matches(pmu->midr, pattern);
+    return pmu->cpu_model && *pmu->cpu_model && model_matches(pmu->cpu_model, pattern);
+}
