@@ -5,6 +5,18 @@
 #include "base/cpuset.h"
 #include "base/log.h"
 
+/* The stated limits. */
+enum {
+    CONFIG_MAX_BYTES = 1 << 20,
+    CONFIG_MAX_GROUPS = 256,
+    CONFIG_MAX_DEFINITIONS = 4096, /* [event] sections, and as many [metric] sections */
+    CONFIG_MAX_EVENTS = 4096,      /* in all groups together; also the length of any one list */
+    CONFIG_MAX_TARGETS = 10000,
+    CONFIG_MAX_ADDRESSES = 16,
+    CONFIG_MAX_RESERVED_COUNTERS = 32,
+    CONFIG_MAX_NAME = 128, /* bytes in a section's name */
+};
+
 enum mode { MODE_ALL, MODE_USER, MODE_KERNEL };
 enum aggregate {
     AGGREGATE_CPU,
@@ -101,5 +113,16 @@ bool config_split_events(struct arena *arena, const char *text, unsigned line, c
 /* By name, ignoring case. NULL if there is none. */
 const struct config_event *config_find_event(const struct config *config, const char *name);
 const struct config_metric *config_find_metric(const struct config *config, const char *name);
+
+struct config_address {
+    char host[256]; /* without brackets; empty for every address */
+    unsigned port;
+};
+
+/* Parses "127.0.0.1:10768", "[::1]:10768", "localhost:10768" or ":10768". Looks nothing up. */
+bool config_parse_address(const char *text, struct config_address *address, struct error *err);
+
+/* Whether the metrics can be served at this path. */
+bool config_check_metrics_path(const char *path, struct error *err);
 
 const char *mode_name(enum mode mode);

@@ -1,0 +1,115 @@
+#include "config/config.h"
+
+#include "decode.h"
+#include "sections.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_MAX_TARGETS = 256 };
+
+static void add_item(struct config *config, config_list *list, const char *text)
+{
+    ARRAY_APPEND(&config->arena, list, (struct config_item){.text = text});
+}
+
+static struct config *config_new(const char *file)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    config->file = arena_strdup(&config->arena, file);
+    add_item(config, &config->server.listen, "127.0.0.1:10768");
+    config->server.metrics_path = "/metrics";
+    cpuset_fill(&config->collector.cpus);
+    config->collector.min_interval = 100 * MILLISECOND;
+    config->collector.rescan_interval = 5 * SECOND;
+    config->collector.grace_period = 120 * SECOND;
+    return config;
+}
+
+struct config_group *config_add_group(struct config *config, const char *name)
+{
+    struct config_group group = {.name = arena_strdup(&config->arena, name),
+                                 .max_targets = DEFAULT_MAX_TARGETS};
+    cpuset_fill(&group.cpus);
+    ARRAY_APPEND(&config->arena, &config->groups, group);
+    return &config->groups.items[config->groups.count - 1];
+}
+
+static void add_built_in_groups(struct config *config)
+{
+    add_item(config, &config_add_group(config, "basic")->presets, "basic");
+    add_item(config, &config_add_group(config, "system")->presets, "system");
+    add_item(config, &config_add_group(config, "topdown")->optional_presets, "topdown");
+    add_item(config, &config_add_group(config, "memory")->optional_presets, "memory");
+}
+
+static unsigned last_line(const char *text)
+{
+    unsigned line = 1;
+    for (; *text; text++)
+        line += *text == '\n';
+    return line;
+}
+
+struct config *config_parse(const char *path, const char *bytes, size_t length, struct notes *notes)
+{
+    struct config *config = config_new(path);
+    struct report report = {0};
+    struct buffer text = {0};
+    struct error err;
+    if (decode_text(bytes, length, &text, &err)) {
+        const document sections = document_read(buffer_text(&text), &report);
+        sections_apply(config, &sections, &report);
+    } else {
+        report_add(&report, last_line(buffer_text(&text)), "%s", err.text);
+    }
+    buffer_free(&text);
+    if (!report_finish(&report, path, notes)) {
+        config_free(config);
+        return NULL;
+    }
+    if (!config->groups.count)
+        add_built_in_groups(config);
+    return config;
+}
+
+struct config *config_load(const char *path, struct notes *notes)
+{
+    if (!path)
+        return config_parse("built-in", "", 0, notes);
+    struct config *config = NULL;
+    struct buffer bytes = {0};
+    struct error err;
+    if (file_read(path, CONFIG_MAX_BYTES, &bytes, &err))
+        config = config_parse(path, bytes.data, bytes.length, notes);
+    else
+        notes_add(notes, LOG_LEVEL_ERROR, "%s", err.text);
+    buffer_free(&bytes);
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (config)
+        arena_free(&config->arena);
+    free(config);
+}
+
+const struct config_event *config_find_event(const struct config *config, const char *name)
+{
+    ARRAY_FOR_EACH (event, &config->events)
+        if (text_equal_nocase(event->name, name))
+            return event;
+    return NULL;
+}
+
+const struct config_metric *config_find_metric(const struct config *config, const char *name)
+{
+    ARRAY_FOR_EACH (metric, &config->metrics)
+        if (text_equal_nocase(metric->name, name))
+            return metric;
+    return NULL;
+}

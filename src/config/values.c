@@ -1,0 +1,193 @@
+#include "values.h"
+
+#include "lists.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "expr/expr.h"
+
+#include <string.h>
+
+static const char *const modes[] = {"all", "user", "kernel", NULL};
+
+const char *mode_name(enum mode mode)
+{
+    return modes[mode];
+}
+
+static bool choose(const struct value *value, const char *const *names, const char *choices,
+                   size_t *index, struct error *err)
+{
+    struct suggestion suggestion = {.typed = value->text};
+    for (*index = 0; names[*index]; ++*index) {
+        if (text_equal_nocase(value->text, names[*index]))
+            return true;
+        suggestion_offer(&suggestion, names[*index]);
+    }
+    return FAIL(err, CAUSE_INVALID, "\"%.80s\" is not %s%s", value->text, choices, suggestion.text);
+}
+
+bool value_boolean(struct value *value, void *field, struct error *err)
+{
+    static const char *const names[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
+    size_t index;
+    bool known = choose(value, names, "true or false", &index, err);
+    *(bool *)field = index % 2;
+    return known;
+}
+
+bool value_isolated(struct value *value, void *field, struct error *err)
+{
+    static const char *const names[] = {"skip", "count", NULL};
+    size_t index;
+    bool known = choose(value, names, "skip or count", &index, err);
+    *(bool *)field = index == 1;
+    return known;
+}
+
+bool value_mode(struct value *value, void *field, struct error *err)
+{
+    size_t index;
+    bool known = choose(value, modes, "all, user or kernel", &index, err);
+    *(enum mode *)field = (enum mode)index;
+    return known;
+}
+
+bool value_aggregate(struct value *value, void *field, struct error *err)
+{
+    static const char *const names[] = {"cpu", "core", "package", "numa_node", "machine", NULL};
+    size_t index;
+    bool known = choose(value, names, "cpu, core, package, numa_node or machine", &index, err);
+    *(enum aggregate *)field = (enum aggregate)index;
+    return known;
+}
+
+bool value_duration(struct value *value, void *field, struct error *err)
+{
+    return duration_parse(value->text, field, err);
+}
+
+bool value_period(struct value *value, void *field, struct error *err)
+{
+    return duration_parse(value->text, field, err) &&
+           (*(uint64_t *)field >= MILLISECOND ||
+            FAIL(err, CAUSE_INVALID, "\"%.80s\" is too short; write 1ms or more", value->text));
+}
+
+static bool parse_number(const char *text, unsigned least, unsigned most, unsigned *field,
+                         struct error *err)
+{
+    uint64_t number;
+    if (!text_to_u64(text, &number) || number < least || number > most)
+        return FAIL(err, CAUSE_INVALID,
+                    "\"%.80s\" is not a whole number from %u to the limit of %u", text, least,
+                    most);
+    *field = (unsigned)number;
+    return true;
+}
+
+bool value_counters(struct value *value, void *field, struct error *err)
+{
+    return parse_number(value->text, 0, CONFIG_MAX_RESERVED_COUNTERS, field, err);
+}
+
+bool value_targets(struct value *value, void *field, struct error *err)
+{
+    return parse_number(value->text, 1, CONFIG_MAX_TARGETS, field, err);
+}
+
+/* A list, so it adds to the set; the caller empties the default first. */
+bool value_cpus(struct value *value, void *field, struct error *err)
+{
+    struct cpuset cpus;
+    if (text_equal_nocase(value->text, "all"))
+        cpuset_fill(&cpus);
+    else if (!cpuset_parse(&cpus, value->text, err))
+        return false;
+    cpuset_unite(field, &cpus);
+    return true;
+}
+
+bool value_text(struct value *value, void *field, struct error *err)
+{
+    (void)err;
+    *(const char **)field = value->text;
+    return true;
+}
+
+static const char *beside_file(struct config *config, const char *path)
+{
+    const char *slash = strrchr(config->file, '/');
+    if (*path == '/' || !slash)
+        return path;
+    return arena_printf(&config->arena, "%.*s/%s", (int)(slash - config->file), config->file, path);
+}
+
+bool value_path(struct value *value, void *field, struct error *err)
+{
+    *(const char **)field = beside_file(value->config, value->text);
+    return !is_quote(*value->text) ||
+           FAIL(err, CAUSE_INVALID, "%.80s is not one quoted path", value->text);
+}
+
+bool value_metrics_path(struct value *value, void *field, struct error *err)
+{
+    return config_check_metrics_path(value->text, err) && value_text(value, field, err);
+}
+
+/* The formula is checked where it stands, so that an offset in it is a place in the file. */
+bool value_formula(struct value *value, void *field, struct error *err)
+{
+    const char *typed = value->entry->value;
+    char *formula = arena_strdup(&value->config->arena, typed);
+    char *start = formula + strspn(formula, " \t\n");
+    size_t length = strlen(start), offset = 0;
+    if (quoted_length(start) == length)
+        start[0] = start[length - 1] = ' ';
+    for (char *at = formula; (at = strchr(at, '\n'));)
+        *at = ' ';
+    if (expr_check(formula, &offset, err))
+        return value_text(value, field, err);
+
+    unsigned column = value->entry->column;
+    for (size_t i = 0; i < offset && typed[i]; i++) {
+        value->line += typed[i] == '\n';
+        column = typed[i] == '\n' ? 1 : column + 1;
+    }
+    error_prefix(err, "column %u: ", column);
+    return false;
+}
+
+bool value_words(struct value *value, void *field, struct error *err)
+{
+    return split_words(&value->config->arena, value->entry->value, value->line, field, err);
+}
+
+bool value_phrases(struct value *value, void *field, struct error *err)
+{
+    return split_phrases(&value->config->arena, value->entry->value, value->line, field, err);
+}
+
+bool value_events(struct value *value, void *field, struct error *err)
+{
+    return config_split_events(&value->config->arena, value->entry->value, value->line, field, err);
+}
+
+bool value_paths(struct value *value, void *field, struct error *err)
+{
+    config_list *list = field;
+    size_t first = list->count;
+    bool split = value_phrases(value, list, err);
+    for (size_t i = first; i < list->count; i++)
+        list->items[i].text = beside_file(value->config, list->items[i].text);
+    return split;
+}
+
+bool value_addresses(struct value *value, void *field, struct error *err)
+{
+    const config_list *list = field;
+    return value_words(value, field, err) &&
+           (list->count <= CONFIG_MAX_ADDRESSES ||
+            FAIL(err, CAUSE_INVALID, "the list is over the limit of %d addresses",
+                 CONFIG_MAX_ADDRESSES));
+}

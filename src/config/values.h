@@ -1,0 +1,26 @@
+/* One parser for each type of value. */
+#pragma once
+
+#include "document.h"
+
+#include "config/config.h"
+
+struct value {
+    struct config *config;
+    const struct entry *entry;
+    const char *text; /* on one line, unquoted, in the configuration's arena */
+    unsigned line;    /* for an error; a parser may move it to the line at fault */
+};
+
+/* Stores the value in `field`, which has the type named below, or adds to the list there. */
+typedef bool value_parser(struct value *value, void *field, struct error *err);
+
+value_parser value_text, value_path, value_metrics_path, value_formula; /* const char * */
+value_parser value_boolean, value_isolated;                             /* bool */
+value_parser value_duration, value_period;                              /* uint64_t */
+value_parser value_counters, value_targets;                             /* unsigned */
+value_parser value_mode;                                                /* enum mode */
+value_parser value_aggregate;                                           /* enum aggregate */
+value_parser value_cpus;                                                /* struct cpuset */
+value_parser value_words, value_phrases, value_paths, value_events,
+    value_addresses; /* config_list */
