@@ -4,8 +4,7 @@
 #include "base/array.h"
 
 enum preset_role {
-    PRESET_EVENT,  /* exported under `name`; text is event specs between spaces, first that resolves
-                    */
+    PRESET_EVENT,  /* exported under `name`; text is specs between spaces: the first to resolve */
     PRESET_TERM,   /* a formula that only other rows of the preset name; its events stay hidden */
     PRESET_METRIC, /* a formula, exported as a gauge */
     PRESET_SLOTS,  /* a formula, accumulated as slots; name is "category" or "category/detail" */
@@ -14,18 +13,23 @@ enum preset_role {
 
 /* In `text`, a raw code such as r10e is encoded for the core PMU that the row was chosen for. */
 struct preset_row {
-    const char
-        *designs; /* globs of core designs, between spaces; "*" suits a machine with no PMU too */
-    const char *needs; /* an event that must exist here for the row to apply, or NULL */
     enum preset_role role;
     const char *name, *text, *help;
     double bytes; /* for an event that counts transfers: the bytes in each; else 0 */
 };
 
+/* Rows that apply together, or not at all. */
+struct preset_table {
+    const char *designs; /* globs of core designs, between spaces; "*" suits no PMU too */
+    const char *needs;   /* an event that must exist here, or NULL */
+    const char *unless;  /* the name of a row that no earlier table may have given, or NULL */
+    const struct preset_row *rows; /* ending with one that has no name */
+};
+
 struct preset {
     const char *name, *help;
-    const struct preset_row *rows; /* of the rows with one name, the first that applies wins */
-    size_t row_count;
+    /* Lists of tables, ending with NULL. Each list ends with a table that has no rows. */
+    const struct preset_table *const *lists;
 };
 
 typedef ARRAY(const struct preset_row *) preset_rows;
@@ -36,6 +40,6 @@ extern const struct preset *const presets[];
 /* By name, ignoring case. NULL if there is none. */
 const struct preset *preset_find(const char *name);
 
-/* The rows that apply to a core design, one for each name. */
+/* The rows that apply to a core design. Of those with one name, only the first is taken. */
 preset_rows preset_select(struct arena *arena, const struct preset *preset, const char *design,
                           bool (*has_event)(void *context, const char *name), void *context);

@@ -78,7 +78,7 @@ static bool try_compile(const char *text, struct expr *expr)
 
 static struct expr compile(const char *text)
 {
-    struct expr expr;
+    struct expr expr = {0};
     size_t offset;
     if (!expr_check(text, &offset, &err) || !try_compile(text, &expr))
         fail_msg("%s: %s", text, err.text);

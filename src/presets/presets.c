@@ -1,0 +1,69 @@
+#include "tables.h"
+
+#include "base/text.h"
+
+#define PRESET(name, help, ...)                                                                    \
+    (&(const struct preset){name, help, (const struct preset_table *const[]){__VA_ARGS__, NULL}})
+
+const struct preset *const presets[] = {
+    PRESET("basic", "Cycles, instructions, branches and cache misses, with IPC and miss ratios.",
+           basic_tables, branch_ratio_tables),
+    PRESET("system", "CPU time, context switches, migrations and page faults.", system_tables),
+    PRESET("topdown", "Where the pipeline's slots go, at levels 1 and 2.", topdown_intel_tables,
+           topdown_intel_efficiency_tables, topdown_amd_tables, topdown_arm_tables,
+           topdown_fallback_tables),
+    PRESET("cache", "Misses at each level of cache.", cache_tables, instruction_tables),
+    PRESET("tlb", "Page table walks for data and for instructions.", tlb_tables,
+           instruction_tables),
+    PRESET("branch", "Branches and their mispredictions.", branch_tables, branch_ratio_tables,
+           instruction_tables),
+    PRESET("frequency", "The clock rate while not idle.", frequency_tables),
+    PRESET("memory", "Bytes read from and written to memory.", memory_tables),
+    PRESET("power", "Energy and power of packages, cores and memory.", power_tables),
+    NULL,
+};
+
+const struct preset *preset_find(const char *name)
+{
+    for (const struct preset *const *preset = presets; *preset; preset++)
+        if (text_equal_nocase((*preset)->name, name))
+            return *preset;
+    return NULL;
+}
+
+static bool has_row(const preset_rows *rows, const char *name)
+{
+    ARRAY_FOR_EACH (row, rows)
+        if (text_equal((*row)->name, name))
+            return true;
+    return false;
+}
+
+static bool suits_design(struct arena *arena, const struct preset_table *table, const char *design)
+{
+    string_list patterns = text_split(arena, table->designs, " ");
+    ARRAY_FOR_EACH (pattern, &patterns)
+        if (text_matches(*pattern, design))
+            return true;
+    return false;
+}
+
+static void add_new_rows(struct arena *arena, preset_rows *rows, const struct preset_table *table)
+{
+    for (const struct preset_row *row = table->rows; row->name; row++)
+        if (!has_row(rows, row->name))
+            ARRAY_APPEND(arena, rows, row);
+}
+
+preset_rows preset_select(struct arena *arena, const struct preset *preset, const char *design,
+                          bool (*has_event)(void *context, const char *name), void *context)
+{
+    preset_rows rows = {0};
+    for (const struct preset_table *const *list = preset->lists; *list; list++)
+        for (const struct preset_table *table = *list; table->rows; table++)
+            if (suits_design(arena, table, design) &&
+                !(table->unless && has_row(&rows, table->unless)) &&
+                (!table->needs || has_event(context, table->needs)))
+                add_new_rows(arena, &rows, table);
+    return rows;
+}
