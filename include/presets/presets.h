@@ -43,3 +43,6 @@ const struct preset *preset_find(const char *name);
 /* The rows that apply to a core design. Of those with one name, only the first is taken. */
 preset_rows preset_select(struct arena *arena, const struct preset *preset, const char *design,
                           bool (*has_event)(void *context, const char *name), void *context);
+
+/* The rows for every design, with their repeats. */
+preset_rows preset_all_rows(struct arena *arena, const struct preset *preset);

@@ -67,3 +67,13 @@ preset_rows preset_select(struct arena *arena, const struct preset *preset, cons
                 add_new_rows(arena, &rows, table);
     return rows;
 }
+
+preset_rows preset_all_rows(struct arena *arena, const struct preset *preset)
+{
+    preset_rows rows = {0};
+    for (const struct preset_table *const *list = preset->lists; *list; list++)
+        for (const struct preset_table *table = *list; table->rows; table++)
+            for (const struct preset_row *row = table->rows; row->name; row++)
+                ARRAY_APPEND(arena, &rows, row);
+    return rows;
+}
