@@ -40,7 +40,8 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson 
 pkg_search_module(PLIST REQUIRED IMPORTED_TARGET libplist-2.0 libplist)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/${PMU_OS}/*.c src/events/catalog/*.c)
-add_library(pmu STATIC ${sources})
+include(src/http/page/embed.cmake)
+add_library(pmu STATIC ${sources} ${page_source})
 target_include_directories(pmu PUBLIC include)
 target_compile_definitions(pmu PUBLIC PMU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pmu PUBLIC PkgConfig::LIBRARIES PkgConfig::PLIST Threads::Threads m

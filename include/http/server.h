@@ -4,7 +4,15 @@
 #include "base/buffer.h"
 #include "config/config.h"
 
-enum { HTTP_MAX_CONNECTIONS = 128 };
+/* The stated limits. */
+enum {
+    HTTP_MAX_CONNECTIONS = 128,
+    HTTP_MAX_HEADER_BYTES = 16 << 10,
+    HTTP_MAX_PENDING_BYTES = 128 << 20, /* in responses that clients have yet to take */
+    HTTP_REQUEST_SECONDS = 10,
+    HTTP_RESPONSE_SECONDS = 30,
+    HTTP_IDLE_SECONDS = 330, /* Prometheus gives up an idle connection after 300 */
+};
 
 /* Called on the server's thread, one call at a time. Each appends a whole body. */
 struct http_content {

@@ -1,0 +1,22 @@
+/* The server's thread. It accepts connections itself and hands them to libmicrohttpd, so that one
+ * thread serves every socket, and a full table or descriptor limit neither hangs nor spins. */
+#pragma once
+
+#include "routes.h"
+
+#include <stdatomic.h>
+
+struct loop {
+    struct listeners listeners;
+    struct MHD_Daemon *daemon;
+    struct site site;
+    int wake; /* a byte to read here ends a wait */
+    atomic_bool stopping;
+
+    /* With no room, listeners are left alone until this time, or until a client leaves. */
+    uint64_t paused_until;
+    size_t paused_at_count;
+};
+
+/* Takes a struct loop, and returns once it is stopping. */
+void *loop_run(void *context);

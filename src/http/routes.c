@@ -1,0 +1,202 @@
+#include "routes.h"
+
+#include "gzip.h"
+#include "page.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+#define LONGEST_CONNECTION (3600 * SECOND) /* so that a certificate's expiry is noticed */
+
+struct reply {
+    unsigned status;
+    struct body *body;
+    struct {
+        const char *name, *value;
+    } headers[8];
+    size_t header_count;
+};
+
+static void add_header(struct reply *reply, const char *name, const char *value)
+{
+    reply->headers[reply->header_count].name = name;
+    reply->headers[reply->header_count++].value = value;
+}
+
+static struct reply reply_new(struct site *site, unsigned status, const char *type)
+{
+    struct reply reply = {.status = status, .body = bodies_take(&site->bodies)};
+    add_header(&reply, "Content-Type", type);
+    return reply;
+}
+
+static struct reply text_reply(struct site *site, unsigned status, const char *text)
+{
+    struct reply reply = reply_new(site, status, PLAIN_TEXT);
+    buffer_puts(&reply.body->bytes, text);
+    return reply;
+}
+
+static void send_reply(struct site *site, struct client *client, struct reply reply)
+{
+    client_enter(client, PHASE_RESPONDING);
+    client->response_bytes = reply.body->bytes.length;
+    if (site->crowded || client->since - client->opened > LONGEST_CONNECTION)
+        add_header(&reply, "Connection", "close");
+
+    struct MHD_Response *response = body_to_response(reply.body);
+    bool complete = response;
+    for (size_t i = 0; complete && i < reply.header_count; i++)
+        complete = MHD_add_response_header(response, reply.headers[i].name, reply.headers[i].value);
+    if (!complete || !MHD_queue_response(client->connection, reply.status, response))
+        client_drop(client);
+    if (response)
+        MHD_destroy_response(response);
+}
+
+static enum MHD_Result read_header(void *preferences, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
+{
+    (void)kind;
+    if (value && text_equal_nocase(name, "Accept"))
+        headers_read_accept(preferences, value);
+    else if (value && text_equal_nocase(name, "Accept-Encoding"))
+        headers_read_accept_encoding(preferences, value);
+    return MHD_YES;
+}
+
+static struct reply metrics_reply(struct site *site, const struct client *client)
+{
+    struct preferences preferences = {0};
+    MHD_get_connection_values(client->connection, MHD_HEADER_KIND, read_header, &preferences);
+    bool openmetrics = headers_prefer_openmetrics(&preferences);
+    struct reply reply =
+        reply_new(site, MHD_HTTP_OK,
+                  openmetrics ? "application/openmetrics-text; version=1.0.0; charset=utf-8"
+                              : "text/plain; version=0.0.4; charset=utf-8");
+    add_header(&reply, "Vary", "Accept, Accept-Encoding");
+    if (!headers_prefer_gzip(&preferences)) {
+        site->content.metrics(site->content.context, openmetrics, &reply.body->bytes);
+        return reply;
+    }
+    struct body *plain = bodies_take(&site->bodies);
+    site->content.metrics(site->content.context, openmetrics, &plain->bytes);
+    gzip_compress(plain->bytes.data, plain->bytes.length, &reply.body->bytes);
+    body_release(plain);
+    add_header(&reply, "Content-Encoding", "gzip");
+    return reply;
+}
+
+static struct reply page_reply(struct site *site, const char *type)
+{
+    struct reply reply = reply_new(site, MHD_HTTP_OK, type);
+    add_header(&reply, "Content-Security-Policy",
+               "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+               "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
+    add_header(&reply, "X-Content-Type-Options", "nosniff");
+    add_header(&reply, "Cache-Control", "no-store");
+    return reply;
+}
+
+static struct reply content_reply(struct site *site, const struct client *client, const char *path)
+{
+    if (text_equal(path, site->settings->metrics_path))
+        return metrics_reply(site, client);
+    struct reply reply;
+    const struct page_file *file = page_find(path);
+    if (file) {
+        reply = page_reply(site, file->type);
+        page_render(file, site->settings->metrics_path, &reply.body->bytes);
+    } else if (text_equal(path, "/status.json")) {
+        reply = page_reply(site, "application/json");
+        site->content.status(site->content.context, &reply.body->bytes);
+    } else {
+        reply = reply_new(site, MHD_HTTP_NOT_FOUND, PLAIN_TEXT);
+        buffer_printf(&reply.body->bytes, "Not found. The metrics are at %s\n",
+                      site->settings->metrics_path);
+    }
+    return reply;
+}
+
+static enum verdict authenticate(struct site *site, struct client *client)
+{
+    const struct secrets *secrets = &site->settings->secrets;
+    if (!secrets->token && !secrets->users.count)
+        return VERDICT_ADMITTED;
+    struct credentials credentials;
+    headers_read_authorization(
+        &credentials,
+        MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, "Authorization"));
+    enum verdict verdict = VERDICT_REFUSED;
+    if (credentials.scheme == SCHEME_BASIC && secrets->users.count)
+        verdict = passwords_check(site->passwords, client, secrets, &credentials);
+    else if (credentials.scheme == SCHEME_BEARER && secrets->token &&
+             secret_equal(credentials.secret, strlen(credentials.secret), secrets->token,
+                          strlen(secrets->token)))
+        verdict = VERDICT_ADMITTED;
+    /* Not even the user's name is logged: people type passwords there. */
+    if (verdict == VERDICT_REFUSED && credentials.scheme != SCHEME_NONE)
+        log_write(LOG_LEVEL_WARN, "refused %s: wrong %s", client->host.text,
+                  credentials.scheme == SCHEME_BASIC ? "user or password" : "token");
+    secret_wipe(&credentials, sizeof credentials);
+    client->turned_away = false;
+    return verdict;
+}
+
+static struct reply refusal_reply(struct site *site, enum verdict verdict)
+{
+    if (verdict == VERDICT_BUSY) {
+        struct reply reply = reply_new(site, MHD_HTTP_TOO_MANY_REQUESTS, PLAIN_TEXT);
+        buffer_printf(&reply.body->bytes,
+                      "Password checks are over the limit of %zu in line, or of %d s of waiting.\n",
+                      site->clients.limit / 2, HTTP_REQUEST_SECONDS);
+        add_header(&reply, "Retry-After", "1");
+        return reply;
+    }
+    struct reply reply = text_reply(site, MHD_HTTP_UNAUTHORIZED, "Unauthorized.\n");
+    if (site->settings->secrets.users.count)
+        add_header(&reply, "WWW-Authenticate", "Basic realm=\"pmu-exporter\", charset=\"UTF-8\"");
+    if (site->settings->secrets.token)
+        add_header(&reply, "WWW-Authenticate", "Bearer realm=\"pmu-exporter\"");
+    return reply;
+}
+
+void routes_refuse_early(struct site *site, struct client *client, const char *method)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
+    struct reply reply;
+    if (info && info->header_size > HTTP_MAX_HEADER_BYTES) {
+        reply = reply_new(site, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, PLAIN_TEXT);
+        buffer_printf(&reply.body->bytes, "The request's headers are over the limit of %d KiB.\n",
+                      HTTP_MAX_HEADER_BYTES >> 10);
+    } else if (!text_equal(method, "GET") && !text_equal(method, "HEAD")) {
+        reply = text_reply(site, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n");
+        add_header(&reply, "Allow", "GET, HEAD");
+    } else {
+        return;
+    }
+    send_reply(site, client, reply);
+}
+
+void routes_answer(struct site *site, struct client *client, const char *path)
+{
+    bool healthy = text_equal(path, "/-/healthy");
+    if (healthy || text_equal(path, "/-/ready")) {
+        bool fine = healthy || site->content.ready(site->content.context);
+        send_reply(site, client,
+                   fine ? text_reply(site, MHD_HTTP_OK, "OK\n")
+                        : text_reply(site, MHD_HTTP_SERVICE_UNAVAILABLE, "Not ready.\n"));
+        return;
+    }
+    enum verdict verdict = authenticate(site, client);
+    if (verdict == VERDICT_ADMITTED) {
+        clients_limit_memory(&site->clients);
+        send_reply(site, client, content_reply(site, client, path));
+    } else if (verdict != VERDICT_PENDING) {
+        send_reply(site, client, refusal_reply(site, verdict));
+    }
+}

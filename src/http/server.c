@@ -1,0 +1,205 @@
+#include "http/server.h"
+
+#include "loop.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct http_server {
+    struct loop loop;
+    pthread_t thread;
+    bool running, secure;
+    int wake_pipe[2];
+    _Atomic(struct http_settings *) offered; /* by a reload, until the thread takes them */
+    char *metrics_path;                      /* the caller's copy, for the URLs */
+};
+
+static struct site *current_site(struct http_server *server)
+{
+    struct site *site = &server->loop.site;
+    if (server->offered) {
+        http_settings_free(site->settings);
+        site->settings = atomic_exchange(&server->offered, NULL);
+    }
+    return site;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode change)
+{
+    struct site *site = current_site(context);
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        *slot = clients_add(&site->clients, connection, site->settings);
+        if (site->settings->tls && !tls_secure(site->settings->tls, connection))
+            client_drop(*slot);
+        return;
+    }
+    struct client *client = *slot;
+    const struct tls *tls = client->phase == PHASE_REQUESTING ? client->settings->tls : NULL;
+    const char *refusal = tls ? tls_refusal(tls, connection) : NULL;
+    if (refusal)
+        log_write(LOG_LEVEL_WARN, "no TLS session with %s: %s", client->host.text, refusal);
+    clients_remove(&site->clients, client);
+}
+
+static void *on_request_line(void *context, const char *uri, struct MHD_Connection *connection)
+{
+    (void)context, (void)uri;
+    client_enter(client_of(connection), PHASE_REQUESTING);
+    return NULL;
+}
+
+/* Called with the headers, with each piece of a body, and at the end. Only a reply at the end keeps
+ * the connection alive. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *upload, size_t *upload_size, void **begun)
+{
+    (void)version, (void)upload;
+    struct site *site = current_site(context);
+    struct client *client = client_of(connection);
+    const struct tls *tls = client->settings->tls;
+    if (client->phase == PHASE_CLOSING || (tls && !tls_same_clients(tls, site->settings->tls)))
+        return MHD_NO;
+    if (!*begun) {
+        *begun = client;
+        routes_refuse_early(site, client, method);
+    } else if (*upload_size) {
+        *upload_size = 0;
+    } else {
+        routes_answer(site, client, path);
+    }
+    return MHD_YES;
+}
+
+static void on_completion(void *context, struct MHD_Connection *connection, void **begun,
+                          enum MHD_RequestTerminationCode outcome)
+{
+    (void)context, (void)begun, (void)outcome;
+    client_enter(client_of(connection), PHASE_IDLE);
+}
+
+__attribute__((format(printf, 2, 0))) static void on_message(void *context, const char *format,
+                                                             va_list arguments)
+{
+    (void)context;
+    char text[256];
+    vsnprintf(text, sizeof text, format, arguments);
+    log_write(LOG_LEVEL_DEBUG, "libmicrohttpd: %.*s", (int)strcspn(text, "\n"), text);
+}
+
+static bool start_daemon(struct http_server *server, struct error *err)
+{
+    static const struct MHD_OptionItem none[] = {{MHD_OPTION_END, 0, NULL}};
+    /* select() cannot watch a descriptor past 1023, which is where they start on a big machine. */
+    unsigned flags = MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG |
+                     (MHD_is_feature_supported(MHD_FEATURE_EPOLL) ? MHD_USE_EPOLL : 0) |
+                     (server->secure ? MHD_USE_TLS : 0);
+    // clang-format off
+    server->loop.daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_EXTERNAL_LOGGER, on_message, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)HTTP_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)2 * HTTP_MAX_HEADER_BYTES,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+        MHD_OPTION_ARRAY, server->secure ? tls_daemon_options() : none,
+        MHD_OPTION_END);
+    // clang-format on
+    return server->loop.daemon ||
+           FAIL(err, CAUSE_SYSTEM, "libmicrohttpd cannot start; --log.level=debug shows why");
+}
+
+/* The thread takes no signals: they are the main thread's, and SIGPIPE is no one's. */
+static bool start_thread(struct http_server *server, struct error *err)
+{
+    int *ends = server->wake_pipe;
+    if (pipe(ends) != 0 || !descriptor_prepare(ends[0]) || !descriptor_prepare(ends[1]))
+        return FAIL(err, CAUSE_SYSTEM, "cannot make the server's pipe: %s", strerror(errno));
+    server->loop.wake = ends[0];
+    server->loop.site.passwords = passwords_new(&server->loop.site.clients, ends[1]);
+
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&server->thread, NULL, loop_run, &server->loop);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    server->running = !failure;
+    return !failure ||
+           FAIL(err, CAUSE_SYSTEM, "cannot start the server's thread: %s", strerror(failure));
+}
+
+struct http_server *http_server_start(const struct http_options *options,
+                                      struct http_settings *settings, struct error *err)
+{
+    struct http_server *server = xcalloc(1, sizeof *server);
+    server->wake_pipe[0] = server->wake_pipe[1] = -1;
+    server->secure = settings->tls;
+    server->metrics_path = xstrdup(settings->metrics_path);
+    unsigned limit = options->max_connections;
+    server->loop.site = (struct site){
+        .content = options->content,
+        .settings = settings,
+        .clients.limit = limit && limit < HTTP_MAX_CONNECTIONS ? limit : HTTP_MAX_CONNECTIONS,
+    };
+    struct listeners *listeners = &server->loop.listeners;
+    bool listening = options->systemd_socket ? listeners_inherit(listeners, err)
+                                             : listeners_bind(listeners, options->listen, err);
+    if (listening && start_daemon(server, err) && start_thread(server, err))
+        return server;
+    http_server_stop(server);
+    return NULL;
+}
+
+bool http_server_update(struct http_server *server, struct http_settings *settings,
+                        struct error *err)
+{
+    if (server->secure != (settings->tls != NULL)) {
+        http_settings_free(settings);
+        return FAIL(err, CAUSE_INVALID, "a reload cannot turn TLS %s; restart the exporter",
+                    server->secure ? "off" : "on");
+    }
+    free(server->metrics_path);
+    server->metrics_path = xstrdup(settings->metrics_path);
+    http_settings_free(atomic_exchange(&server->offered, settings));
+    return true;
+}
+
+string_list http_server_urls(const struct http_server *server, struct arena *arena)
+{
+    string_list urls = {0};
+    const struct listeners *listeners = &server->loop.listeners;
+    for (size_t i = 0; i < listeners->count; i++)
+        ARRAY_APPEND(arena, &urls,
+                     arena_printf(arena, "%s://%s%s", server->secure ? "https" : "http",
+                                  listener_name(arena, listeners->sockets[i]),
+                                  server->metrics_path));
+    return urls;
+}
+
+void http_server_stop(struct http_server *server)
+{
+    if (!server)
+        return;
+    server->loop.stopping = true;
+    if (server->running && (write(server->wake_pipe[1], "", 1) == 1 || errno == EAGAIN))
+        pthread_join(server->thread, NULL);
+    struct site *site = current_site(server);
+    passwords_free(site->passwords);
+    if (server->loop.daemon)
+        MHD_stop_daemon(server->loop.daemon);
+    listeners_close(&server->loop.listeners);
+    for (size_t i = 0; i < COUNT_OF(server->wake_pipe); i++)
+        if (server->wake_pipe[i] >= 0)
+            close(server->wake_pipe[i]);
+    bodies_free(&site->bodies);
+    http_settings_free(site->settings);
+    free(server->metrics_path);
+    free(server);
+}

@@ -1,0 +1,25 @@
+/* Certificates and handshakes. Each connection is given its certificates as it starts, which is
+ * what lets a reload change them. */
+#pragma once
+
+#include "config/config.h"
+
+#include <microhttpd.h>
+
+struct tls;
+
+/* The rest are only for use with what this returned. */
+struct tls *tls_load(const struct config_server *config, struct error *err);
+void tls_free(struct tls *tls);
+
+/* For MHD_OPTION_ARRAY. */
+const struct MHD_OptionItem *tls_daemon_options(void);
+
+/* Call before the handshake. `tls` must outlive the connection. */
+bool tls_secure(const struct tls *tls, struct MHD_Connection *connection);
+
+/* Whether a client that one admits is admitted by the other. */
+bool tls_same_clients(const struct tls *tls, const struct tls *other);
+
+/* Why a connection never finished its handshake, or NULL if it did. */
+const char *tls_refusal(const struct tls *tls, struct MHD_Connection *connection);
