@@ -1,0 +1,220 @@
+#include "support/check.h"
+
+#include "base/text.h"
+#include "support/formulas.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const designs[] = {
+    "sandy_bridge", "ivy_bridge",
+    "haswell",      "broadwell",
+    "skylake",      "sunny_cove",
+    "golden_cove",  "redwood_cove",
+    "lion_cove",    "gracemont",
+    "crestmont",    "skymont",
+    "intel",        "zen1",
+    "zen2",         "zen3",
+    "zen4",         "zen5",
+    "amd",          "neoverse-n1",
+    "neoverse-n2",  "neoverse-n2-early",
+    "neoverse-v1",  "neoverse-v2",
+    "cortex-a76",   "arm",
+    "apple",        "",
+};
+
+#define METRIC_EVENTS "topdown-retiring topdown-heavy-ops"
+
+/* `data` is a list such as "r400=100 cycles=7". A formula may use no other event. */
+static double listed_count(const struct formula_world *world, const char *event)
+{
+    const char *key = arena_printf(&test_arena, " %s=", event);
+    const char *found = strstr(arena_printf(&test_arena, " %s", (const char *)world->data), key);
+    if (!found)
+        fail_msg("the formula needs %s", event);
+    return found ? strtod(found + strlen(key), NULL) : (double)NAN;
+}
+
+static double value_of(const preset_rows *rows, const char *name, const char *counts, bool smt_on)
+{
+    struct formula_world world = {.smt_on = smt_on, .count = listed_count, .data = counts};
+    world_add_rows(&world, rows);
+    assert_non_null(row_named(rows, name));
+    return world_evaluate(&world, row_named(rows, name)->text);
+}
+
+/* Printed percentages: retiring, bad speculation, frontend, backend and SMT contention. */
+static void check_run(const char *design, const char *counts, const double printed[5])
+{
+    const char *categories[] = {"retiring", "bad_speculation", "frontend_bound", "backend_bound",
+                                "smt_contention"};
+    preset_rows rows = rows_for("topdown", design, METRIC_EVENTS);
+    double slots[5] = {0}, total = 0;
+    for (size_t i = 0; i < 5 && row_named(&rows, categories[i]); i++)
+        total += slots[i] = value_of(&rows, categories[i], counts, true);
+    for (size_t i = 0; i < 5; i++)
+        if (!isnan(printed[i]))
+            assert_near(100 * slots[i] / total, printed[i], 0.1);
+}
+
+/* The runs are perf stat's output, as posted to the Linux perf mailing list. */
+TEST(published_sapphire_rapids_run_is_reproduced)
+{
+    check_run("golden_cove",
+              "r400=3245820 r8000=564859 r8200=1370999 r8300=603271 r8100=744874 r10ad=12661",
+              (double[5]){17.2, 23.1, 41.4, 18.4});
+}
+
+TEST(published_tiger_lake_run_is_reproduced)
+{
+    check_run("sunny_cove",
+              "r400=998790 r8000=144922 r8200=411266 r8300=258510 r8100=184090 r100d=2585 "
+              "r104010d=3434",
+              (double[5]){14.5, 17.0, 40.9, 27.6});
+}
+
+TEST(published_skylake_run_is_reproduced)
+{
+    check_run("skylake",
+              "cycles=9553472893 r23c=49591815 r13c=49576109 r2c2=22893372651 r10e=24180375299 "
+              "r20010d=228406003 r19c=0",
+              (double[5]){59.9, 4.6, NAN, NAN});
+    check_run("skylake",
+              "cycles=9538354333 r23c=49559962 r13c=49562300 r19c=10735205084 r10e=24207967071 "
+              "r20010d=228798426 r2c2=0",
+              (double[5]){NAN, NAN, 28.1, 7.2});
+}
+
+TEST(published_zen4_run_is_reproduced)
+{
+    /* Each count is divided by the cycles of the group that it was measured in. */
+    const char *counts = arena_printf(
+        &test_arena, "r7aa=%f rc1=%f r1000060a0=%f r1000001a0=%f r100001ea0=%f",
+        74722674738 / 29557874567., 64382628404 / 29557874567., 87109879 / 29522675914.,
+        99571510280 / 29508518726., 2964589640 / 29528187809.);
+    check_run("zen4", counts, (double[5]){36.3, 5.8, 56.2, 1.7, 0.0});
+}
+
+TEST(older_intel_thread_has_all_slots_while_its_sibling_sleeps)
+{
+    preset_rows rows = rows_for("topdown", "haswell", "topdown-recovery-bubbles");
+    const char *counts = "cycles=100 r23c=7 r13c=7 topdown-slots-retired=300 "
+                         "topdown-slots-issued=310 topdown-recovery-bubbles=20 "
+                         "topdown-fetch-bubbles=30";
+    assert_near(value_of(&rows, "bad_speculation", counts, true), 30, 0);
+    assert_near(value_of(&rows, "backend_bound", counts, true), 400 - 300 - 30 - 30, 0);
+}
+
+TEST(lion_cove_needs_no_general_counter)
+{
+    preset_rows rows = rows_for("topdown", "lion_cove", METRIC_EVENTS);
+    const char *counts = "r400=200 r8000=40 r8100=10 r8200=20 r8300=30 r8600=15";
+    assert_near(value_of(&rows, "bad_speculation", counts, true), 20, 0);
+    assert_near(value_of(&rows, "frontend_bound/fetch_bandwidth", counts, true), 10, 0);
+}
+
+TEST(frequency_does_not_fall_with_the_load)
+{
+    preset_rows intel = rows_for("frequency", "skylake", "");
+    preset_rows zen2 = rows_for("frequency", "zen2", "msr/mperf/");
+    /* With a time stamp counter of 2 GHz. */
+    assert_near(value_of(&intel, "frequency_hertz", "cycles=30 ref-cycles=20", false), 3e9, 0);
+    assert_near(value_of(&zen2, "frequency_hertz", "msr/aperf/=30 msr/mperf/=20", false), 3e9, 0);
+    preset_rows arm = rows_for("frequency", "neoverse-v2", "");
+    assert_null(row_named(&arm, "frequency_hertz"));
+    assert_int_equal(row_named(&arm, "frequency")->role, PRESET_NOTICE);
+}
+
+TEST(core_without_slot_accounting_says_so_and_counts_stalls)
+{
+    preset_rows zen3 = rows_for("topdown", "zen3", "cpu/stalled-cycles-frontend/");
+    assert_contains(row_named(&zen3, "topdown")->text, "before Zen 4");
+    assert_non_null(row_named(&zen3, "stalled-cycles-frontend"));
+    assert_null(row_named(&zen3, "stalled-cycles-backend"));
+    preset_rows guest = rows_for("topdown", "golden_cove", "");
+    assert_contains(row_named(&guest, "topdown")->text, "hypervisor");
+    preset_rows v2 = rows_for("topdown", "neoverse-v2", "stall_frontend");
+    assert_null(row_named(&v2, "stalled-cycles-frontend"));
+}
+
+TEST(every_design_has_all_of_level_1_or_a_notice)
+{
+    const char *machines[] = {"", METRIC_EVENTS " topdown-be-bound topdown-recovery-bubbles"};
+    for (size_t i = 0; i < COUNT_OF(designs) * 2; i++) {
+        preset_rows rows = rows_for("topdown", designs[i / 2], machines[i % 2]);
+        int categories = !!row_named(&rows, "retiring") + !!row_named(&rows, "bad_speculation") +
+                         !!row_named(&rows, "frontend_bound") + !!row_named(&rows, "backend_bound");
+        assert_int_equal(categories, row_named(&rows, "topdown") ? 0 : 4);
+    }
+}
+
+static bool always(void *context UNUSED, const char *name UNUSED)
+{
+    return true;
+}
+
+/* An idle CPU: nothing was counted. A term that is misspelt or missing would arrive here too. */
+static double idle_count(const struct formula_world *world, const char *event)
+{
+    bool is_kernel_name = text_starts_with(event, "topdown-") || text_starts_with(event, "msr/") ||
+                          text_starts_with(event, "br_") || text_equal(event, "duration_time") ||
+                          text_equal(event, "INST_ALL");
+    if (!is_kernel_name && raw_code(event) == UINT64_MAX && !row_named(world->data, event))
+        fail_msg("no row and no event is called %s", event);
+    return 0;
+}
+
+TEST(every_formula_compiles_and_an_idle_cpu_has_no_slots)
+{
+    for (const struct preset *const *preset = presets; *preset; preset++) {
+        for (size_t i = 0; i < COUNT_OF(designs) * 2; i++) {
+            preset_rows rows = preset_select(&test_arena, *preset, designs[i / 2], always, NULL);
+            struct formula_world world = {.smt_on = i % 2, .count = idle_count, .data = &rows};
+            world_add_rows(&world, &rows);
+            assert_true(rows.count > 0);
+            ARRAY_FOR_EACH (row, &rows) {
+                if ((*row)->role == PRESET_SLOTS)
+                    assert_near(world_evaluate(&world, (*row)->text), 0, 0);
+                if ((*row)->role == PRESET_METRIC)
+                    assert_true(!isfinite(world_evaluate(&world, (*row)->text)));
+            }
+        }
+    }
+}
+
+TEST(one_memory_controller_is_counted_where_sysfs_offers_two_views)
+{
+    preset_rows rows =
+        rows_for("memory", "redwood_cove",
+                 "uncore_imc/cas_count_read_sch0/ uncore_imc_free_running/data_read/");
+    assert_null(row_named(&rows, "memory-reads"));
+    assert_near(value_of(&rows, "memory_read_bytes_per_second",
+                         "memory-reads-sch0=64 memory-reads-sch1=128 duration_time=2", false),
+                96, 0);
+}
+
+TEST(preset_is_found_whatever_the_case)
+{
+    assert_string_equal(preset_find("TopDown")->name, "topdown");
+    assert_null(preset_find("top"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(published_sapphire_rapids_run_is_reproduced),
+        cmocka_unit_test(published_tiger_lake_run_is_reproduced),
+        cmocka_unit_test(published_skylake_run_is_reproduced),
+        cmocka_unit_test(published_zen4_run_is_reproduced),
+        cmocka_unit_test(older_intel_thread_has_all_slots_while_its_sibling_sleeps),
+        cmocka_unit_test(lion_cove_needs_no_general_counter),
+        cmocka_unit_test(frequency_does_not_fall_with_the_load),
+        cmocka_unit_test(core_without_slot_accounting_says_so_and_counts_stalls),
+        cmocka_unit_test(every_design_has_all_of_level_1_or_a_notice),
+        cmocka_unit_test(every_formula_compiles_and_an_idle_cpu_has_no_slots),
+        cmocka_unit_test(one_memory_controller_is_counted_where_sysfs_offers_two_views),
+        cmocka_unit_test(preset_is_found_whatever_the_case),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
