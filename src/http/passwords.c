@@ -144,7 +144,8 @@ static void *check(void *context)
 static void collect(struct passwords *passwords)
 {
     pthread_join(passwords->thread, NULL);
-    passwords->checking = passwords->finished = false;
+    passwords->checking = false;
+    passwords->finished = false;
     const struct fingerprint *fingerprint = &passwords->current.fingerprint;
     struct memory *memory = passwords->matches ? &passwords->right : &passwords->wrong;
     memory->recent[memory->added++ % REMEMBERED] = *fingerprint;
