@@ -23,6 +23,8 @@ struct event {
     double formula_scale; /* from counts to what perf's formulas expect: sysfs's own .scale */
     bool snapshot;        /* a level, not a count */
     bool per_package;
+    bool fires_in_user_mode; /* a tracepoint on system calls or on a program, which :u still counts
+                              */
 
     bool leads_topdown; /* Intel's `slots` */
     bool needs_slots;   /* an Intel top-down metric event: `slots` must lead its group */
@@ -34,6 +36,9 @@ typedef ARRAY(struct event) event_list;
 
 /* Whether the kernel would count the same thing for both. */
 bool event_same_encoding(const struct event *left, const struct event *right);
+
+/* "seconds", "bytes", "joules" or "". */
+const char *unit_name(enum unit unit);
 
 /* Checks the syntax alone, on any machine. Braces are allowed. */
 bool event_spec_check(const char *spec, struct error *err);

@@ -14,7 +14,7 @@ struct resolver *resolver_new(const struct machine *machine, const struct config
 void resolver_free(struct resolver *resolver);
 
 /* Appends one event for each PMU and glob match of `spec`, with all its strings in `arena`.
- * `mode` applies unless the spec has its own modifier, or the PMU takes no exclude bits.
+ * `mode` applies unless the spec has its own u, k or h, or the event cannot be split by mode.
  * Fails with CAUSE_UNKNOWN and a suggestion, or CAUSE_INVALID, CAUSE_UNSUPPORTED or
  * CAUSE_PERMISSION (unreadable tracefs). */
 bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char *spec,
@@ -22,6 +22,17 @@ bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char
 
 /* Whether some source knows the name, countable or not. Cheap: it looks for no suggestion. */
 bool resolver_knows(struct resolver *resolver, const char *spec);
+
+/* A name that resolves here. The strings hold only during the visit. */
+struct event_name {
+    const char *name, *source, *description;
+    const char *alias; /* another spelling, or NULL */
+};
+
+typedef void event_visitor(void *context, const struct event_name *name);
+
+/* Visits the names of every source, in the order of lookup. */
+void resolver_list(struct resolver *resolver, event_visitor *visit, void *context);
 
 /* A formula from a catalog. */
 struct catalog_metric {

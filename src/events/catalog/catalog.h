@@ -1,0 +1,41 @@
+/* The events and metrics of vendor tables, for this machine alone. A zeroed catalog is empty. */
+#pragma once
+
+#include "base/map.h"
+#include "events/resolver.h"
+
+typedef ARRAY(const struct pmu *) pmu_list;
+
+struct catalog_event {
+    const char *name, *description;
+    const struct pmu *core;     /* the core PMU that it is for; or NULL, and then: */
+    const char *unit;           /* the other PMUs that it is for, as in "uncore_imc" */
+    const char *terms;          /* "event=0xd1,umask=0x20" */
+    const char *scale_unit;     /* or NULL */
+    const char *problem;        /* why it cannot be encoded, or NULL */
+    struct catalog_event *next; /* of the same name */
+};
+
+struct catalog {
+    struct arena arena;
+    ARRAY(struct catalog_event *) events; /* the first of each name */
+    struct map events_by_name;
+    ARRAY(struct catalog_metric) metrics;
+    struct map metrics_by_name;
+    bool hybrid; /* the tables tell core types apart */
+};
+
+/* Adds what a folder or file holds for these core PMUs. False, with errors in `notes`, if it cannot
+ * be used. */
+bool catalog_load(struct catalog *catalog, const char *path, const pmu_list *cores,
+                  struct notes *notes);
+void catalog_free(struct catalog *catalog);
+
+/* Both copy their strings. Of two with one name for one PMU, the first stays. */
+void catalog_add_event(struct catalog *catalog, const struct catalog_event *event);
+void catalog_add_metric(struct catalog *catalog, const struct catalog_metric *metric);
+
+/* By name, ignoring case. NULL if there is none. */
+const struct catalog_event *catalog_find_event(const struct catalog *catalog, const char *name);
+const struct catalog_metric *catalog_find_metric(const struct catalog *catalog, const char *name,
+                                                 const char *pmu);

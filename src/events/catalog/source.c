@@ -1,0 +1,84 @@
+/* Vendor tables as a source of names. */
+#include "../formats.h"
+#include "../units.h"
+#include "base/text.h"
+
+/* Linux's names for units that it has under another name on some CPUs. */
+static const struct {
+    const char *unit, *fallback;
+} renamed_units[] = {{"uncore_clock", "uncore_cbox_0"}, {"uncore_cncu", "uncore_clock"}};
+
+static bool is_for(const struct resolver *resolver, const struct catalog_event *entry,
+                   const struct pmu *pmu)
+{
+    if (entry->core || pmu->kind == PMU_CORE)
+        return entry->core == pmu;
+    for (size_t i = 0; i < COUNT_OF(renamed_units); i++)
+        if (text_equal(entry->unit, renamed_units[i].unit) &&
+            !machine_pmu(resolver->machine, entry->unit))
+            return text_equal(pmu->name, renamed_units[i].fallback);
+    return pmu_name_matches(entry->unit, pmu->name) ||
+           (text_starts_with(entry->unit, "uncore_") &&
+            pmu_name_matches(entry->unit + sizeof "uncore", pmu->name));
+}
+
+const struct catalog_event *catalog_source_find(struct query *query, const char *name,
+                                                const struct pmu *pmu)
+{
+    const struct catalog_event *entry = catalog_find_event(&query->resolver->catalog, name);
+    while (entry && !is_for(query->resolver, entry, pmu))
+        entry = entry->next;
+    return entry;
+}
+
+bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
+                           const struct pmu *pmu, struct event *event)
+{
+    *event = event_on(pmu, "catalog", entry->name);
+    event->description = entry->description;
+    if (entry->problem)
+        return FAIL(query->err, CAUSE_UNSUPPORTED, "%s", entry->problem);
+    if (formats_encode_text(query, pmu, entry->terms, event) &&
+        (!entry->scale_unit || units_apply_joined(event, entry->scale_unit, query->err)))
+        return true;
+    query->err->cause =
+        CAUSE_UNSUPPORTED; /* the table and the kernel disagree; the user is right */
+    error_prefix(query->err, "the catalog gives it as %.200s, but ", entry->terms);
+    return false;
+}
+
+/* One core type that cannot encode it does not take it from the other. */
+static void add_on(struct query *query, const struct pmu *pmu)
+{
+    const struct catalog_event *entry = catalog_source_find(query, query->spec.name, pmu);
+    struct event event;
+    if (entry && catalog_source_encode(query, entry, pmu, &event))
+        ARRAY_APPEND(query->arena, &query->events, event);
+}
+
+static enum answer resolve(struct query *query)
+{
+    const struct catalog_event *first =
+        catalog_find_event(&query->resolver->catalog, query->spec.name);
+    if (!first)
+        return ANSWER_PASS;
+    error_set(query->err, CAUSE_UNSUPPORTED, "it needs the %s PMU, which this machine lacks",
+              first->core ? first->core->name : first->unit);
+    ARRAY_FOR_EACH (core, &query->resolver->cores)
+        add_on(query, *core);
+    if (query->events.count)
+        return ANSWER_FOUND;
+    ARRAY_FOR_EACH (pmu, &query->resolver->machine->pmus)
+        if (pmu->kind != PMU_CORE)
+            add_on(query, pmu);
+    return query->events.count ? ANSWER_FOUND : ANSWER_FAILED;
+}
+
+static void list(const struct listing *listing)
+{
+    ARRAY_FOR_EACH (entry, &listing->resolver->catalog.events)
+        listing->visit(listing->context, &(struct event_name){(*entry)->name, "catalog",
+                                                              (*entry)->description, NULL});
+}
+
+const struct source catalog_source = {resolve, list, false};

@@ -1,0 +1,14 @@
+#include "events/event.h"
+
+#include "base/text.h"
+
+bool event_same_encoding(const struct event *left, const struct event *right)
+{
+    return left->type == right->type && left->config == right->config &&
+           left->config1 == right->config1 && left->config2 == right->config2 &&
+           left->exclude_user == right->exclude_user &&
+           left->exclude_kernel == right->exclude_kernel &&
+           left->exclude_hypervisor == right->exclude_hypervisor &&
+           left->exclude_host == right->exclude_host &&
+           left->exclude_guest == right->exclude_guest && text_equal(left->pmu, right->pmu);
+}

@@ -1,0 +1,83 @@
+#include "libpfm_tables.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* Some of these tables came after libpfm4 4.13, and are passed over where they are missing. */
+static const struct row {
+    const char *cpu, *core, *atom, *uncore;
+} rows[] = {
+    {"GenuineIntel-6-2A", "snb", NULL, "snb_unc_*"},
+    {"GenuineIntel-6-2D", "snb_ep", NULL, "snbep_unc_*"},
+    {"GenuineIntel-6-3A", "ivb", NULL, "ivb_unc_*"},
+    {"GenuineIntel-6-3E", "ivb_ep", NULL, "ivbep_unc_*"},
+    {"GenuineIntel-6-(3C|45|46)", "hsw", NULL, NULL},
+    {"GenuineIntel-6-3F", "hsw_ep", NULL, "hswep_unc_*"},
+    {"GenuineIntel-6-(3D|47)", "bdw", NULL, NULL},
+    {"GenuineIntel-6-(4F|56)", "bdw_ep", NULL, "bdx_unc_*"},
+    {"GenuineIntel-6-(4E|5E|8E|9E|A5|A6)", "skl", NULL, NULL},
+    {"GenuineIntel-6-55-[0-4]", "skx", NULL, "skx_unc_*"},
+    {"GenuineIntel-6-55", "clx", NULL, "skx_unc_*"},
+    {"GenuineIntel-6-(7D|7E|8C|8D|9D|A7)", "icl", NULL, NULL},
+    {"GenuineIntel-6-6[AC]", "icx", NULL, "icx_unc_*"},
+    {"GenuineIntel-6-[8C]F", "spr", NULL, "spr_unc_*"},
+    {"GenuineIntel-6-A[DE]", "gnr", NULL, "gnr_unc_*"},
+    {"GenuineIntel-6-(97|9A|B7|BA|BF)", "adl_glc", "adl_grt", NULL},
+    {"AuthenticAMD-23-[12]?[0-9A-F]", "amd64_fam17h_zen1", NULL, NULL},
+    {"AuthenticAMD-23-[3-9A][0-9A-F]", "amd64_fam17h_zen2", NULL, NULL},
+    {"AuthenticAMD-25-[2-5]?[0-9A-F]", "amd64_fam19h_zen3", NULL, "amd64_fam19h_zen3_l3"},
+    {"AuthenticAMD-25-[16-9A][0-9A-F]", "amd64_fam19h_zen4", NULL, NULL},
+    {"AuthenticAMD-26-[12467]?[0-9A-F]", "amd64_fam1ah_zen5", NULL, "amd64_fam1ah_zen5_l3"},
+    {"0x410fd030", "arm_ac53", NULL, NULL},
+    {"0x410fd070", "arm_ac57", NULL, NULL},
+    {"0x410fd0c0", "arm_n1", NULL, NULL},
+    {"0x410fd490", "arm_n2", NULL, NULL},
+    {"0x410fd400", "arm_v1", NULL, NULL},
+    {"0x410fd4f0", "arm_v2", NULL, NULL},
+};
+
+/* Where libpfm4 4.13 departs from Intel's tables. */
+static const struct {
+    const char *table, *name;
+    uint16_t code; /* the unit mask and the event */
+} corrections[] = {
+    {"spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x4a4},         {"spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x8a4},
+    {"spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4},    {"spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x2a4},
+    {"ic[lx]", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x2a4},
+};
+
+struct libpfm_names libpfm_names_for(const struct pmu *core)
+{
+    for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (pmu_matches_cpuid(core, row->cpu))
+            return (struct libpfm_names){text_equal(core->name, "cpu_atom") ? row->atom : row->core,
+                                         row->uncore};
+    return (struct libpfm_names){0};
+}
+
+const char *libpfm_uncore_pmu(struct arena *arena, const char *table)
+{
+    const char *unit = strstr(table, "_unc_");
+    if (text_starts_with(table, "amd64_"))
+        return arena_printf(arena, "amd%s", strrchr(table, '_'));
+    if (!unit)
+        return text_ends_with(table, "_unc") ? "uncore" : table;
+    unit += strlen("_unc_");
+    int length = (int)strlen(unit);
+    while (length && strchr("0123456789", unit[length - 1]))
+        length--;
+    bool box = length == 3 && strncmp(unit + 1, "bo", 2) == 0; /* cbo, sbo and ubo */
+    return arena_printf(arena, "uncore_%.*s%s%s%s", length, unit, box ? "x" : "",
+                        unit[length] ? "_" : "", unit + length);
+}
+
+void libpfm_correct(const char *table, const char *name, struct event *event)
+{
+    for (size_t i = 0; i < COUNT_OF(corrections); i++) {
+        size_t length = strlen(corrections[i].name);
+        if (text_matches(corrections[i].table, table) &&
+            text_starts_with(name, corrections[i].name) && (!name[length] || name[length] == ':'))
+            event->config = (event->config & ~(uint64_t)UINT16_MAX) | corrections[i].code;
+    }
+}

@@ -1,0 +1,6 @@
+/* The sources that only Linux has. */
+#pragma once
+
+#include "../source.h"
+
+extern const struct source sysfs_source, tracepoint_source, libpfm_source;

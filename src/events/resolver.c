@@ -1,0 +1,144 @@
+#include "base/text.h"
+#include "source.h"
+
+#include <stdlib.h>
+
+enum { SLOTS_CONFIG = 0x400, TOPDOWN_METRIC_MASK = 0xf0ff, TOPDOWN_METRIC_CONFIG = 0x8000 };
+
+/* Lets names resolve where the hardware's PMU is hidden, so that they show as down, not unknown. */
+static const struct pmu *absent_core(struct resolver *resolver)
+{
+    struct pmu *pmu = ARENA_NEW(&resolver->arena, struct pmu);
+    *pmu = (struct pmu){
+        .name = "",
+        .type = TYPE_RAW,
+        .kind = PMU_CORE,
+        .cpus = resolver->machine->online,
+        .core_design = "",
+        .cpu_model = resolver->machine->cpu_model,
+    };
+    uint64_t midr;
+    if (text_starts_with(pmu->cpu_model, "0x") && text_to_u64(pmu->cpu_model, &midr))
+        pmu->midr = (uint32_t)midr;
+    return pmu;
+}
+
+struct resolver *resolver_new(const struct machine *machine, const struct config *config,
+                              struct notes *notes)
+{
+    struct resolver *resolver = xcalloc(1, sizeof *resolver);
+    resolver->machine = machine;
+    resolver->config = config;
+    ARRAY_FOR_EACH (pmu, &machine->pmus)
+        if (pmu->kind == PMU_CORE)
+            ARRAY_APPEND(&resolver->arena, &resolver->cores, pmu);
+    if (!resolver->cores.count)
+        ARRAY_APPEND(&resolver->arena, &resolver->cores, absent_core(resolver));
+    (void)notes; // LOAD
+    return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    catalog_free(&resolver->catalog);
+    arena_free(&resolver->arena);
+    free(resolver);
+}
+
+static enum answer ask(struct query *query)
+{
+    enum answer answer = sections_ask(query);
+    return answer == ANSWER_PASS ? sources_ask(query) : answer;
+}
+
+/* By encoding, since these events come under many names. */
+static void mark_topdown(struct resolver *resolver, struct event *event)
+{
+    const struct pmu *pmu = machine_pmu(resolver->machine, event->pmu);
+    if (!pmu || pmu->kind != PMU_CORE || event->type != pmu->type ||
+        !resolver_entry(resolver, pmu, "events", "slots"))
+        return;
+    event->leads_topdown = event->config == SLOTS_CONFIG;
+    event->needs_slots = (event->config & TOPDOWN_METRIC_MASK) == TOPDOWN_METRIC_CONFIG;
+}
+
+static struct event copy_into(struct arena *arena, struct event event)
+{
+    event.label = arena_strdup(arena, event.label);
+    event.description = arena_strdup(arena, event.description);
+    event.pmu = arena_strdup(arena, event.pmu);
+    event.foreign = event.foreign ? arena_strdup(arena, event.foreign) : NULL;
+    return event;
+}
+
+static bool answer_in_full(struct query *query, const char *text, enum mode mode)
+{
+    if (!spec_parse(query->arena, text, &query->spec, query->err))
+        return false;
+    enum answer answer = ask(query);
+    if (answer == ANSWER_PASS) {
+        unknown_explain(query);
+        return false;
+    }
+    bool valid = answer == ANSWER_FOUND;
+    ARRAY_FOR_EACH (event, &query->events) {
+        valid = valid &&
+                restriction_apply(query->arena, event, query->spec.restriction, mode, query->err);
+        mark_topdown(query->resolver, event);
+    }
+    if (!valid)
+        error_prefix(query->err,
+                     "%sevent \"%.200s\": ", query->err->cause == CAUSE_UNKNOWN ? "unknown " : "",
+                     text);
+    return valid;
+}
+
+bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char *spec,
+                      enum mode mode, event_list *events, struct error *err)
+{
+    struct arena scratch = {0};
+    struct query query = {.resolver = resolver, .arena = &scratch, .err = err};
+    bool found = answer_in_full(&query, spec, mode);
+    for (size_t i = 0; found && i < query.events.count; i++)
+        ARRAY_APPEND(arena, events, copy_into(arena, query.events.items[i]));
+    arena_free(&scratch);
+    return found;
+}
+
+bool resolver_knows(struct resolver *resolver, const char *spec)
+{
+    struct arena scratch = {0};
+    struct error err = {0};
+    struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
+    bool known = spec_parse(&scratch, spec, &query.spec, &err) &&
+                 (config_find_event(resolver->config, query.spec.name) ||
+                  sources_ask(&query) == ANSWER_FOUND ||
+                  (err.cause != CAUSE_NONE && err.cause != CAUSE_UNKNOWN));
+    arena_free(&scratch);
+    return known;
+}
+
+void resolver_list(struct resolver *resolver, event_visitor *visit, void *context)
+{
+    struct arena scratch = {0};
+    const struct listing listing = {resolver, &scratch, visit, context};
+    sections_list(&listing);
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->list)
+            (*source)->list(&listing);
+    arena_free(&scratch);
+}
+
+const struct catalog_metric *resolver_metric(const struct resolver *resolver, const char *name,
+                                             const char *pmu)
+{
+    return catalog_find_metric(&resolver->catalog, name, pmu);
+}
+
+const struct catalog_metric *resolver_metrics(const struct resolver *resolver, size_t *count)
+{
+    *count = resolver->catalog.metrics.count;
+    return resolver->catalog.metrics.items;
+}

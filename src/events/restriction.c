@@ -1,0 +1,81 @@
+/* Modifiers and `mode`. The kernel accepts some restrictions that it then cannot honour. */
+#include "base/text.h"
+#include "source.h"
+
+enum {
+    SOFTWARE_TASK_CLOCK = 1,
+    SOFTWARE_CONTEXT_SWITCHES = 3,
+    SOFTWARE_CPU_MIGRATIONS = 4,
+    SOFTWARE_CGROUP_SWITCHES = 11,
+};
+
+enum split {
+    SPLIT_BY_MODE,
+    SPLIT_KERNEL_ONLY, /* happens in the kernel, so counts 0 without it */
+    SPLIT_IGNORED,     /* counts everything, whatever is excluded */
+    SPLIT_REFUSED,     /* the PMU takes no exclude bits */
+};
+
+static enum split split_of(const struct event *event)
+{
+    if (event->pmu_kind == PMU_CORE)
+        return SPLIT_BY_MODE;
+    if (text_equal(event->pmu, "tracepoint"))
+        return SPLIT_KERNEL_ONLY;
+    if (!text_equal(event->pmu, "software"))
+        return SPLIT_REFUSED;
+    if (event->config <= SOFTWARE_TASK_CLOCK)
+        return SPLIT_IGNORED;
+    bool scheduler = event->config == SOFTWARE_CONTEXT_SWITCHES ||
+                     event->config == SOFTWARE_CPU_MIGRATIONS ||
+                     event->config == SOFTWARE_CGROUP_SWITCHES;
+    return scheduler ? SPLIT_KERNEL_ONLY : SPLIT_BY_MODE;
+}
+
+static const char *why_misleading(const struct event *event, enum split split)
+{
+    if (split == SPLIT_IGNORED && (event->exclude_user || event->exclude_kernel))
+        return "the clock runs in every mode, whatever the modifier says; remove the modifier";
+    if (split == SPLIT_KERNEL_ONLY && event->exclude_kernel && !event->fires_in_user_mode)
+        return "it happens in the kernel, so it would always read 0; remove the modifier";
+    if (event->pmu_kind != PMU_CORE && event->exclude_host)
+        return "only hardware counters can tell a guest's work from the host's; remove the "
+               "modifier";
+    return NULL;
+}
+
+/* What is still counted, in one spelling however it was asked for: ":u", ":kH". */
+static const char *label_with(struct arena *arena, const char *label, unsigned excluded)
+{
+    char suffix[sizeof ":" MODIFIER_LETTERS] = ":", *end = suffix + 1;
+    for (unsigned index = 0; MODIFIER_LETTERS[index]; index++) {
+        unsigned bit = 1U << index, kind = bit & EXCLUDE_LEVELS ? EXCLUDE_LEVELS : EXCLUDE_SYSTEMS;
+        if (excluded & kind && !(excluded & bit))
+            *end++ = MODIFIER_LETTERS[index];
+    }
+    return excluded ? arena_printf(arena, "%s%s", label, suffix) : label;
+}
+
+bool restriction_apply(struct arena *arena, struct event *event, struct restriction restriction,
+                       enum mode mode, struct error *err)
+{
+    enum split split = split_of(event);
+    unsigned excluded = restriction.excluded;
+    if (excluded && split == SPLIT_REFUSED)
+        return FAIL(err, CAUSE_INVALID, "the %s PMU counts in every mode and takes no modifier",
+                    event->pmu);
+    if (mode != MODE_ALL && !restriction.names_level && split == SPLIT_BY_MODE)
+        excluded |= EXCLUDE_HYPERVISOR | (mode == MODE_USER ? EXCLUDE_KERNEL : EXCLUDE_USER);
+    if (!(~excluded & EXCLUDE_LEVELS) || !(~excluded & EXCLUDE_SYSTEMS))
+        return FAIL(err, CAUSE_INVALID, "its modifiers leave nothing to count");
+
+    event->exclude_user = excluded & EXCLUDE_USER;
+    event->exclude_kernel = excluded & EXCLUDE_KERNEL;
+    event->exclude_hypervisor = excluded & EXCLUDE_HYPERVISOR;
+    event->exclude_guest = excluded & EXCLUDE_GUEST;
+    event->exclude_host = excluded & EXCLUDE_HOST;
+    event->label = label_with(arena, event->label, excluded);
+    if (!event->foreign)
+        event->foreign = why_misleading(event, split);
+    return true;
+}

@@ -1,0 +1,96 @@
+/* What the resolver shares with its sources of names. */
+#pragma once
+
+#include "base/map.h"
+#include "catalog/catalog.h"
+#include "events/resolver.h"
+#include "spec.h"
+
+/* The types of Linux's ABI, which name generic events on every system. */
+enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
+
+struct resolver {
+    struct arena arena;
+    const struct machine *machine;
+    const struct config *config;
+    pmu_list cores; /* never empty: a machine with no core PMU has one that is named "" */
+    struct catalog catalog;
+    struct map folders;           /* what resolver_folder has read */
+    struct libpfm_choice *libpfm; /* made when a name first reaches that library */
+};
+
+/* One name on its way through the sources. */
+struct query {
+    struct resolver *resolver;
+    struct arena *arena; /* for everything, and gone after the query */
+    struct spec spec;
+    event_list events;
+    struct error *err;
+};
+
+enum answer {
+    ANSWER_PASS, /* ask the next source; an error left behind is used if none knows the name */
+    ANSWER_FOUND,
+    ANSWER_FAILED,
+};
+
+#define REFUSE(query, ...) (error_set((query)->err, __VA_ARGS__), ANSWER_FAILED)
+
+struct listing {
+    struct resolver *resolver;
+    struct arena *arena;
+    event_visitor *visit;
+    void *context;
+};
+
+struct source {
+    enum answer (*resolve)(struct query *query);
+    void (*list)(const struct listing *listing); /* NULL if it has no names to list */
+    bool takes_terms; /* is asked about pmu/terms/, and not only about plain names */
+};
+
+/* This operating system's, in the order of lookup, ending with NULL. */
+extern const struct source *const sources[];
+
+extern const struct source generic_source, raw_source, catalog_source;
+
+/* Asks each source in turn. [event] sections are not among them. */
+enum answer sources_ask(struct query *query);
+
+/* Looks the name up among the [event] sections. */
+enum answer sections_ask(struct query *query);
+void sections_list(const struct listing *listing);
+
+/* Applies modifiers, or else the mode, to the event's exclude bits and to its label. */
+bool restriction_apply(struct arena *arena, struct event *event, struct restriction restriction,
+                       enum mode mode, struct error *err);
+
+/* Gives a failed query the best explanation there is: a bad modifier, or a name that is near. */
+void unknown_explain(struct query *query);
+
+/* Encodes a generic hardware or cache name for one core PMU. False if it is no such name. */
+bool generic_encode(struct query *query, const char *name, const struct pmu *pmu,
+                    struct event *event);
+
+/* Whether this is "r" and hexadecimal digits. *fits tells whether they are 64 bits or fewer. */
+bool raw_parse(const char *name, uint64_t *config, bool *fits);
+
+/* The catalog's entry of that name for one PMU, or NULL. */
+const struct catalog_event *catalog_source_find(struct query *query, const char *name,
+                                                const struct pmu *pmu);
+bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
+                           const struct pmu *pmu, struct event *event);
+
+/* An event on `pmu`, with its type and with no encoding yet. */
+struct event event_on(const struct pmu *pmu, const char *source, const char *label);
+
+/* The entries of a PMU's sysfs subfolder, read once. */
+const string_list *resolver_folder(struct resolver *resolver, const struct pmu *pmu,
+                                   const char *folder);
+
+/* The folder's own spelling of an entry, or NULL. */
+const char *resolver_entry(struct resolver *resolver, const struct pmu *pmu, const char *folder,
+                           const char *name);
+
+/* Whether a name or glob, as perf takes it, covers the PMU: "imc" covers uncore_imc_0. */
+bool pmu_name_matches(const char *pattern, const char *name);

@@ -1,0 +1,49 @@
+/* What to say of a name that no source knows. */
+#include "base/text.h"
+#include "source.h"
+
+#include <string.h>
+
+static void offer(void *suggestion, const struct event_name *name)
+{
+    suggestion_offer(suggestion, name->name);
+    if (name->alias)
+        suggestion_offer(suggestion, name->alias);
+}
+
+/* As in "cycles:x". */
+static bool explain_modifier(struct query *query)
+{
+    const char *name = query->spec.name, *colon = strrchr(name, ':');
+    if (!colon || query->spec.pmu)
+        return false;
+    struct error ignored;
+    struct query head = {.resolver = query->resolver, .arena = query->arena, .err = &ignored};
+    head.spec.name = arena_strndup(query->arena, name, (size_t)(colon - name));
+    if (sections_ask(&head) != ANSWER_FOUND && sources_ask(&head) != ANSWER_FOUND)
+        return false;
+    /* On another CPU the same name may have this unit mask. */
+    error_set(query->err, CAUSE_UNKNOWN,
+              "unknown event \"%.200s\": \"%.40s\" is not a modifier; the modifiers are u, k, h, G "
+              "and H%s",
+              name, colon + 1, strchr(colon, 'D') ? ", and a group takes pinned = true" : "");
+    return true;
+}
+
+void unknown_explain(struct query *query)
+{
+    const char *name = query->spec.name;
+    if (explain_modifier(query))
+        return;
+    if (query->err->cause != CAUSE_NONE) {
+        error_prefix(query->err, "event \"%.200s\": ", name);
+        return;
+    }
+    struct suggestion suggestion = {.typed = name};
+    resolver_list(query->resolver, offer, &suggestion);
+    const char *advice = "; \"pmu-exporter list\" shows the names here";
+    if (strchr(name, '.') && !query->resolver->config->collector.catalog.count)
+        advice = "; a vendor's name may need that vendor's table, given as catalog";
+    error_set(query->err, CAUSE_UNKNOWN, "unknown event \"%.200s\"%s", name,
+              *suggestion.text ? suggestion.text : advice);
+}
