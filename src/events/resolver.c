@@ -34,8 +34,13 @@ struct resolver *resolver_new(const struct machine *machine, const struct config
             ARRAY_APPEND(&resolver->arena, &resolver->cores, pmu);
     if (!resolver->cores.count)
         ARRAY_APPEND(&resolver->arena, &resolver->cores, absent_core(resolver));
-    (void)notes; // LOAD
-    return resolver;
+    bool loaded = true;
+    ARRAY_FOR_EACH (path, &config->collector.catalog)
+        loaded &= catalog_load(&resolver->catalog, path->text, &resolver->cores, notes);
+    if (loaded)
+        return resolver;
+    resolver_free(resolver);
+    return NULL;
 }
 
 void resolver_free(struct resolver *resolver)

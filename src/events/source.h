@@ -36,6 +36,8 @@ enum answer {
 
 #define REFUSE(query, ...) (error_set((query)->err, __VA_ARGS__), ANSWER_FAILED)
 
+#define CATALOG_ADVICE "; a vendor's name may need that vendor's table, given as catalog"
+
 struct listing {
     struct resolver *resolver;
     struct arena *arena;

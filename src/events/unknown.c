@@ -43,7 +43,7 @@ void unknown_explain(struct query *query)
     resolver_list(query->resolver, offer, &suggestion);
     const char *advice = "; \"pmu-exporter list\" shows the names here";
     if (strchr(name, '.') && !query->resolver->config->collector.catalog.count)
-        advice = "; a vendor's name may need that vendor's table, given as catalog";
+        advice = CATALOG_ADVICE;
     error_set(query->err, CAUSE_UNKNOWN, "unknown event \"%.200s\"%s", name,
               *suggestion.text ? suggestion.text : advice);
 }

@@ -185,9 +185,11 @@ static void explain(struct query *query, const struct table *table, const string
         if (result == PFM_ERR_ATTR && !text_equal_nocase(attribute.name, suggestion.typed))
             suggestion_offer(&suggestion, attribute.name);
     }
+    bool vendor_name = strchr(query->spec.name, '.') && !query->resolver->catalog.events.count;
     error_set(query->err, result == PFM_ERR_ATTR ? CAUSE_UNKNOWN : CAUSE_INVALID,
-              "libpfm4 says \"%s\" (%s::%s takes %.600s)%s", pfm_strerror(result), table->name,
-              info->name, text_join(query->arena, &names, ", "), suggestion.text);
+              "libpfm4 says \"%s\" (%s::%s takes %.600s)%s%s", pfm_strerror(result), table->name,
+              info->name, text_join(query->arena, &names, ", "), vendor_name ? CATALOG_ADVICE : "",
+              suggestion.text);
 }
 
 static void say_why_foreign(struct query *query, const struct table *table, struct event *event)

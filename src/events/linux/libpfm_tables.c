@@ -39,12 +39,25 @@ static const struct row {
 
 /* Where libpfm4 4.13 departs from Intel's tables. */
 static const struct {
-    const char *table, *name;
-    uint16_t code; /* the unit mask and the event */
+    const char *tables, *name;
+    uint32_t config;
+    uint8_t config1;
 } corrections[] = {
-    {"spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x4a4},         {"spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x8a4},
-    {"spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4},    {"spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x2a4},
-    {"ic[lx]", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x2a4},
+    {"spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x4a4, 0},
+    {"spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4, 0},
+    {"spr", "INT_MISC:UNKNOWN_BRANCH_CYCLES", 0x40ad, 0x7},
+    {"spr", "UOPS_RETIRED:MS", 0x4c2, 0x8},
+    {"spr", "ARITH:IDIV_ACTIVE", 0x10008b0, 0},
+    {"spr", "ARITH:INT_DIVIDER_ACTIVE", 0x10008b0, 0},
+    {"spr", "EXE:AMX_BUSY", 0x2b7, 0},
+    {"spr", "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x2cd, 0},
+    {"icl icx spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x8a4, 0},
+    {"icl icx spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x2a4, 0},
+    {"icl icx spr", "INST_RETIRED:ANY", 0xc0, 0},
+    {"icl icx spr", "CPU_CLK_UNHALTED:THREAD", 0x3c, 0},
+    {"icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x4d4, 0},
+    {"skl skx clx", "UOPS_RETIRED:STALL_CYCLES", 0x18002c2, 0},
+    {"skl skx clx", "UOPS_RETIRED:TOTAL_CYCLES", 0x108002c2, 0},
 };
 
 struct libpfm_names libpfm_names_for(const struct pmu *core)
@@ -74,10 +87,14 @@ const char *libpfm_uncore_pmu(struct arena *arena, const char *table)
 
 void libpfm_correct(const char *table, const char *name, struct event *event)
 {
-    for (size_t i = 0; i < COUNT_OF(corrections); i++) {
+    const uint64_t code = 0xffff, cmask = 0xff000000;
+    for (size_t i = 0; strlen(table) == 3 && i < COUNT_OF(corrections); i++) {
         size_t length = strlen(corrections[i].name);
-        if (text_matches(corrections[i].table, table) &&
-            text_starts_with(name, corrections[i].name) && (!name[length] || name[length] == ':'))
-            event->config = (event->config & ~(uint64_t)UINT16_MAX) | corrections[i].code;
+        if (!strstr(corrections[i].tables, table) || !text_starts_with(name, corrections[i].name) ||
+            (name[length] && name[length] != ':'))
+            continue;
+        uint64_t replaced = strstr(name, ":c=") ? code : code | cmask; /* modifiers stay */
+        event->config = (event->config & ~replaced) | (corrections[i].config & replaced);
+        event->config1 = corrections[i].config1;
     }
 }

@@ -1,0 +1,178 @@
+/* Walks a JSON table. jansson parses each entry; only the list around them is read here, so that a
+ * large table costs little memory and every entry has a line number. */
+#include "table.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { ENTRY_LIMIT = 1 << 20 };
+
+struct reader {
+    struct table *table;
+    entry_visitor *visit;
+    const char *at, *end, *line_start;
+    unsigned line;
+    bool from_perf; /* perf may have written its own messages into it */
+};
+
+static void advance(struct reader *reader, size_t length)
+{
+    for (; length && reader->at < reader->end; length--) {
+        if (*reader->at++ == '\n') {
+            reader->line++;
+            reader->line_start = reader->at;
+        }
+    }
+}
+
+/* The next byte that is not white space. The text ends with a NUL. */
+static char peek(struct reader *reader)
+{
+    advance(reader, strspn(reader->at, " \t\r\n"));
+    return *reader->at;
+}
+
+static bool accept(struct reader *reader, char wanted)
+{
+    bool found = peek(reader) == wanted;
+    advance(reader, found);
+    return found;
+}
+
+static bool report(const struct reader *reader, enum log_level level, const char *problem,
+                   const char *outcome)
+{
+    notes_add(reader->table->notes, level, "%s:%u:%td: %s; %s", reader->table->path, reader->line,
+              reader->at - reader->line_start + 1, problem, outcome);
+    return false;
+}
+
+static bool fail_damaged(const struct reader *reader, const char *problem)
+{
+    return report(reader, LOG_LEVEL_ERROR,
+                  reader->at == reader->end ? "the file ends too soon" : problem,
+                  "the table is damaged or is not JSON, so fetch it again");
+}
+
+/* Moves past the value, or to where it goes wrong. */
+static json_t *parse_value(struct reader *reader, json_error_t *error)
+{
+    size_t left = (size_t)(reader->end - reader->at);
+    json_t *value = json_loadb(reader->at, left < ENTRY_LIMIT ? left : ENTRY_LIMIT,
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, error);
+    if (!value && error->position >= ENTRY_LIMIT)
+        snprintf(error->text, sizeof error->text, "an entry is over the limit of 1 MiB");
+    advance(reader, (size_t)error->position);
+    return value;
+}
+
+/* perf starts each entry, and ends the list, at the start of a line. */
+static void skip_message(struct reader *reader)
+{
+    report(reader, LOG_LEVEL_WARN, "this is not JSON, and may be one of perf's own messages",
+           "skipped it");
+    do
+        advance(reader, strcspn(reader->at, "\n") + 1);
+    while (reader->at < reader->end && *reader->at != '{' && *reader->at != ']');
+}
+
+static bool read_entry(struct reader *reader)
+{
+    json_error_t error;
+    reader->table->line = reader->line;
+    json_t *entry = parse_value(reader, &error);
+    if (!entry && (!reader->from_perf || reader->at == reader->end))
+        return fail_damaged(reader, error.text);
+    if (!entry)
+        skip_message(reader);
+    else if (json_is_object(entry))
+        reader->visit(reader->table, entry);
+    else
+        report(reader, LOG_LEVEL_WARN, "an entry is not an object", "skipped it");
+    json_decref(entry);
+    return true;
+}
+
+static bool read_list(struct reader *reader)
+{
+    while (!accept(reader, ']')) {
+        if (!read_entry(reader))
+            return false;
+        if (!accept(reader, ',') && *reader->at != ']' && !reader->from_perf)
+            return fail_damaged(reader, "expected , or ]");
+    }
+    return true;
+}
+
+static bool read_member(struct reader *reader)
+{
+    json_error_t error;
+    json_t *key = peek(reader) == '"' ? parse_value(reader, &error) : NULL;
+    bool wanted = key && (text_equal(json_string_value(key), "Events") ||
+                          text_equal(json_string_value(key), "Metrics"));
+    bool valid = key && accept(reader, ':');
+    json_decref(key);
+    if (!valid)
+        return fail_damaged(reader, "expected a key in quotes and a colon");
+    if (wanted && accept(reader, '['))
+        return read_list(reader);
+    json_t *value = parse_value(reader, &error);
+    valid = value != NULL;
+    json_decref(value);
+    return valid || fail_damaged(reader, error.text);
+}
+
+/* Intel's tables put the list beside a header. */
+static bool read_object(struct reader *reader)
+{
+    while (!accept(reader, '}')) {
+        if (!read_member(reader))
+            return false;
+        if (!accept(reader, ',') && *reader->at != '}')
+            return fail_damaged(reader, "expected , or }");
+    }
+    return true;
+}
+
+static bool read_document(struct reader *reader)
+{
+    if (text_starts_with(reader->at, "\xef\xbb\xbf"))
+        advance(reader, 3);
+    while (reader->from_perf && isalpha((unsigned char)peek(reader))) {
+        report(reader, LOG_LEVEL_WARN, "this is one of perf's own messages", "skipped it");
+        advance(reader, strcspn(reader->at, "\n"));
+    }
+    bool valid = accept(reader, '[')   ? read_list(reader)
+                 : accept(reader, '{') ? read_object(reader)
+                                       : fail_damaged(reader, "expected [ or {");
+    peek(reader);
+    return valid && (reader->at == reader->end || reader->from_perf ||
+                     fail_damaged(reader, "there is more after the end"));
+}
+
+bool table_read(struct table *table, entry_visitor *visit)
+{
+    struct buffer content = {0};
+    struct error err;
+    bool valid = file_read(table->path, TABLE_LIMIT, &content, &err);
+    if (valid) {
+        const char *text = buffer_text(&content);
+        struct reader reader = {
+            .table = table,
+            .visit = visit,
+            .at = text,
+            .end = text + content.length,
+            .line_start = text,
+            .line = 1,
+            .from_perf = strstr(text, "\n\t\"EventType\": ") || strstr(text, "\n\t\"Encoding\": "),
+        };
+        valid = read_document(&reader);
+    } else {
+        notes_add(table->notes, LOG_LEVEL_ERROR, "%s", err.text);
+    }
+    buffer_free(&content);
+    return valid;
+}
