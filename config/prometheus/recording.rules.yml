@@ -1,0 +1,36 @@
+# Sums for each host, so that a query over a fleet need not touch every CPU's series.
+groups:
+  - name: pmu-exporter-recording
+    rules:
+      - record: instance_event:pmu_cpu_events:rate5m
+        expr: sum by (job, instance, event) (rate(pmu_cpu_events_total[5m]))
+
+      # Both sides of a ratio cover the same CPUs: those where both events count.
+      - record: instance:pmu_cpu_instructions_per_cycle:ratio_rate5m
+        expr: |
+          sum by (job, instance) (rate(pmu_cpu_events_total{event="instructions"}[5m])
+            and ignoring (event) rate(pmu_cpu_events_total{event="cycles"}[5m]))
+          /
+          (sum by (job, instance) (rate(pmu_cpu_events_total{event="cycles"}[5m])
+            and ignoring (event) rate(pmu_cpu_events_total{event="instructions"}[5m])) > 0)
+
+      - record: instance_category:pmu_cpu_topdown_slots:ratio_rate5m
+        expr: |
+          sum by (job, instance, mode, category) (rate(pmu_cpu_topdown_slots_total[5m]))
+          / ignoring (category) group_left
+          (sum by (job, instance, mode) (rate(pmu_cpu_topdown_slots_total[5m])) > 0)
+
+      - record: instance:pmu_uncore_memory_bytes:rate5m
+        expr: |
+          sum by (job, instance) (rate(pmu_uncore_bytes_total{event=~"memory-(reads|writes).*"}[5m]))
+
+      - record: instance_event:pmu_uncore_joules:rate5m
+        expr: sum by (job, instance, event) (rate(pmu_uncore_joules_total[5m]))
+
+      - record: instance_cgroup:pmu_cgroup_instructions_per_cycle:ratio_rate5m
+        expr: |
+          sum by (job, instance, cgroup) (rate(pmu_cgroup_events_total{event="instructions"}[5m])
+            and ignoring (event) rate(pmu_cgroup_events_total{event="cycles"}[5m]))
+          /
+          (sum by (job, instance, cgroup) (rate(pmu_cgroup_events_total{event="cycles"}[5m])
+            and ignoring (event) rate(pmu_cgroup_events_total{event="instructions"}[5m])) > 0)
