@@ -36,7 +36,9 @@ struct resolver *resolver_new(const struct machine *machine, const struct config
         ARRAY_APPEND(&resolver->arena, &resolver->cores, absent_core(resolver));
     bool loaded = true;
     ARRAY_FOR_EACH (path, &config->collector.catalog)
-        loaded &= catalog_load(&resolver->catalog, path->text, &resolver->cores, notes);
+        loaded &= text_matches("*.plist", path->text)
+                      ? kpep_source_load(resolver, path->text, notes)
+                      : catalog_load(&resolver->catalog, path->text, &resolver->cores, notes);
     if (loaded)
         return resolver;
     resolver_free(resolver);
@@ -92,6 +94,7 @@ static bool answer_in_full(struct query *query, const char *text, enum mode mode
         valid = valid &&
                 restriction_apply(query->arena, event, query->spec.restriction, mode, query->err);
         mark_topdown(query->resolver, event);
+        sources_adjust(query, event);
     }
     if (!valid)
         error_prefix(query->err,

@@ -3,11 +3,13 @@
 
 #include "base/map.h"
 #include "catalog/catalog.h"
+#include "events/kpep.h"
 #include "events/resolver.h"
 #include "spec.h"
 
 /* The types of Linux's ABI, which name generic events on every system. */
 enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
+enum { TYPE_KPEP = 0x6b706570 }; /* no type of Linux's: config1 has the counters that it fits */
 
 struct resolver {
     struct arena arena;
@@ -17,6 +19,8 @@ struct resolver {
     struct catalog catalog;
     struct map folders;           /* what resolver_folder has read */
     struct libpfm_choice *libpfm; /* made when a name first reaches that library */
+    struct apple_chip *apple;     /* on a Mac, made when a name first needs its database */
+    ARRAY(struct kpep) kpep_catalogs;
 };
 
 /* One name on its way through the sources. */
@@ -54,7 +58,10 @@ struct source {
 /* This operating system's, in the order of lookup, ending with NULL. */
 extern const struct source *const sources[];
 
-extern const struct source generic_source, raw_source, catalog_source;
+extern const struct source generic_source, raw_source, catalog_source, kpep_catalog_source;
+
+/* This operating system's last word on an event, once its restriction is known. */
+void sources_adjust(struct query *query, struct event *event);
 
 /* Asks each source in turn. [event] sections are not among them. */
 enum answer sources_ask(struct query *query);
@@ -82,6 +89,11 @@ const struct catalog_event *catalog_source_find(struct query *query, const char 
                                                 const struct pmu *pmu);
 bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
                            const struct pmu *pmu, struct event *event);
+
+/* Takes one of Apple's event databases as a catalog. */
+bool kpep_source_load(struct resolver *resolver, const char *path, struct notes *notes);
+struct event kpep_source_encode(const struct pmu *pmu, const struct kpep_event *entry);
+void kpep_source_list(const struct listing *listing, const struct kpep *database);
 
 /* An event on `pmu`, with its type and with no encoding yet. */
 struct event event_on(const struct pmu *pmu, const char *source, const char *label);
