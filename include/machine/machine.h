@@ -46,6 +46,7 @@ struct pmu {
     unsigned slots;        /* caps/slots, the pipeline's width on Arm; or 0 */
     uint32_t midr;         /* on Arm, with the variant and revision that cpu_model zeroes; or 0 */
     bool extended_type;    /* a generic event can name this PMU, in the high half of its config */
+    bool user_mode_only;   /* on a Mac: its configurable counters never count the kernel */
 };
 
 /* What the hardware tells of its counters. 0 where it does not, as for a recorded machine. */

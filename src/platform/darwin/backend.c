@@ -1,0 +1,222 @@
+/* The kperf backend. An event's config selects it, and its config1 has the counters that it fits.
+ * A thread of its own gives the sets their turns, and sleeps while they all fit. */
+#include "ledger.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Short enough that a dozen sets all run several times in a second. */
+#define TURN (20 * MILLISECOND)
+
+/* A sample interrupts every CPU, so the reads of one scrape share it. */
+#define SAMPLE_LIFE MILLISECOND
+
+struct kperf_backend {
+    struct backend backend;
+    const char *library;
+    pthread_mutex_t lock;
+    struct ledger ledger;
+
+    pthread_t rotator;
+    pthread_cond_t changed;
+    bool has_rotator, stopping;
+};
+
+static void *rotate(void *argument)
+{
+    struct kperf_backend *self = argument;
+    struct error ignored; /* it shows as time in which nothing ran */
+    pthread_mutex_lock(&self->lock);
+    while (!self->stopping) {
+        if (!schedule_is_crowded(&self->ledger.schedule)) {
+            pthread_cond_wait(&self->changed, &self->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&self->lock);
+        clock_sleep(TURN);
+        pthread_mutex_lock(&self->lock);
+        ledger_sample(&self->ledger);
+        schedule_rotate(&self->ledger.schedule);
+        ledger_rearrange(&self->ledger, &ignored);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static bool start_rotator(struct kperf_backend *self, struct error *err)
+{
+    if (self->has_rotator)
+        return true;
+    sigset_t all, before; /* signals belong to the main thread */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&self->rotator, NULL, rotate, self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    self->has_rotator = !failure;
+    return !failure || FAIL(err, CAUSE_SYSTEM, "cannot start a thread: %s", strerror(failure));
+}
+
+static bool rearrange(struct kperf_backend *self, struct error *err)
+{
+    pthread_cond_signal(&self->changed);
+    return ledger_rearrange(&self->ledger, err);
+}
+
+static bool describe_set(const struct kperf *kperf, const struct group_request *request,
+                         struct event_set *set, size_t *culprit, struct error *err)
+{
+    uint32_t masks[PLACEMENT_COUNTERS] = {0};
+    int counters[PLACEMENT_COUNTERS];
+    *set = (struct event_set){.pinned = request->pinned};
+    for (; set->count < request->count && set->count < kperf->counters; set->count++) {
+        const struct event *event = request->events[set->count];
+        masks[set->count] = (uint32_t)(event->config1 & ((UINT64_C(1) << kperf->counters) - 1));
+        set->demands[set->count] = (struct demand){kperf_word(event), masks[set->count]};
+    }
+    size_t placed = placement_find(masks, set->count, counters);
+    if (placed == request->count)
+        return true;
+    *culprit = placed;
+    const char *label = request->events[placed]->label;
+    if (placed < set->count && !masks[placed])
+        return FAIL(err, CAUSE_UNSUPPORTED, "no counter of this chip can count %s", label);
+    return FAIL(err, CAUSE_NOT_SCHEDULED, "the counters that can count %s are taken by its group",
+                label);
+}
+
+static void leave_set(struct kperf_backend *self, struct event_set *set)
+{
+    struct error ignored;
+    if (schedule_leave(&self->ledger.schedule, set))
+        rearrange(self, &ignored);
+}
+
+static struct counter_group *add_group(struct kperf_backend *self,
+                                       const struct group_request *request, size_t *culprit,
+                                       struct error *err)
+{
+    struct ledger *ledger = &self->ledger;
+    struct event_set wanted;
+    if (!ledger_open(ledger, self->library, err) || !start_rotator(self, err) ||
+        !describe_set(&ledger->kperf, request, &wanted, culprit, err))
+        return NULL;
+    if ((size_t)request->cpu >= ledger->kperf.cpus) {
+        error_set(err, CAUSE_OFFLINE, "this Mac has no cpu %d", request->cpu);
+        return NULL;
+    }
+    ledger_sample(ledger);
+    struct event_set *set = schedule_join(&ledger->schedule, &wanted);
+    if (set->users == 1 && !rearrange(self, err)) {
+        leave_set(self, set);
+        return NULL;
+    }
+    struct counter_group *group = xcalloc(1, sizeof *group);
+    *group =
+        (struct counter_group){.next = ledger->groups, .set = set, .cpu = (size_t)request->cpu};
+    return ledger->groups = group;
+}
+
+static struct counter_group *open_group(struct backend *backend,
+                                        const struct group_request *request, size_t *culprit,
+                                        struct error *err)
+{
+    struct kperf_backend *self = (struct kperf_backend *)backend;
+    *culprit = 0;
+    if (request->cgroup_dir || request->cpu < 0) {
+        error_set(err, CAUSE_UNSUPPORTED,
+                  "on macOS only whole CPUs are counted, not cgroups, processes or commands");
+        return NULL;
+    }
+    pthread_mutex_lock(&self->lock);
+    struct counter_group *group = add_group(self, request, culprit, err);
+    pthread_mutex_unlock(&self->lock);
+    return group;
+}
+
+static enum read_result read_group(struct backend *backend, struct counter_group *group,
+                                   struct reading *reading)
+{
+    struct kperf_backend *self = (struct kperf_backend *)backend;
+    struct ledger *ledger = &self->ledger;
+    pthread_mutex_lock(&self->lock);
+    bool fresh = group->has_news && clock_now(ledger->clock) - ledger->sampled_at < SAMPLE_LIFE;
+    enum read_result result = fresh || ledger_sample(ledger) ? READ_OK : READ_FAILED;
+    if (result == READ_OK && group->set->pinned && !group->set->scheduled)
+        result = READ_UNSCHEDULED;
+    group->has_news = false;
+    reading->enabled = group->enabled;
+    reading->running = group->running;
+    memcpy(reading->values, group->values, group->set->count * sizeof *group->values);
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+static void drop_member(struct backend *backend, struct counter_group *group, size_t member)
+{
+    struct kperf_backend *self = (struct kperf_backend *)backend;
+    struct error ignored;
+    pthread_mutex_lock(&self->lock);
+    ledger_sample(&self->ledger);
+    struct event_set *old = group->set, smaller = *old;
+    smaller.count--;
+    for (size_t i = member; i < smaller.count; i++) {
+        smaller.demands[i] = old->demands[i + 1];
+        group->values[i] = group->values[i + 1];
+    }
+    group->set = schedule_join(&self->ledger.schedule, &smaller);
+    schedule_leave(&self->ledger.schedule, old);
+    rearrange(self, &ignored);
+    group->has_news = false;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void close_group(struct backend *backend, struct counter_group *group)
+{
+    struct kperf_backend *self = (struct kperf_backend *)backend;
+    if (!group)
+        return;
+    pthread_mutex_lock(&self->lock);
+    struct counter_group **link = &self->ledger.groups;
+    while (*link != group)
+        link = &(*link)->next;
+    *link = group->next;
+    if (group->set->users == 1)
+        ledger_sample(&self->ledger);
+    leave_set(self, group->set);
+    pthread_mutex_unlock(&self->lock);
+    free(group);
+}
+
+static void destroy(struct backend *backend)
+{
+    struct kperf_backend *self = (struct kperf_backend *)backend;
+    pthread_mutex_lock(&self->lock);
+    self->stopping = true;
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    if (self->has_rotator)
+        pthread_join(self->rotator, NULL);
+    ledger_close(&self->ledger);
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+struct backend *kperf_backend_new(const char *library, const struct clock *clock)
+{
+    struct kperf_backend *self = xcalloc(1, sizeof *self);
+    self->backend = (struct backend){open_group, read_group, drop_member, close_group, destroy};
+    self->library = library;
+    self->ledger.clock = clock;
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->changed, NULL);
+    return &self->backend;
+}
+
+struct backend *backend_new(const char *root)
+{
+    (void)root;
+    return kperf_backend_new(KPERF_LIBRARY, &monotonic_clock);
+}

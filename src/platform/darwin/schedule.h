@@ -1,0 +1,42 @@
+/* macOS has one configuration for all CPUs and does not multiplex. So the groups that hold the same
+ * events, on whatever CPU, form one set, and the sets take turns on the counters. */
+#pragma once
+
+#include "platform/placement.h"
+
+struct demand {
+    uint64_t word;
+    uint32_t counters; /* those that it fits */
+};
+
+struct event_set {
+    struct event_set *next;
+    size_t users;
+    bool pinned;
+    size_t count;
+    struct demand demands[PLACEMENT_COUNTERS];
+
+    bool scheduled;
+    int counters[PLACEMENT_COUNTERS]; /* while scheduled: where each member is */
+    bool undisturbed;                 /* the last arrangement left it on the same counters */
+};
+
+/* The sets, in the order of their claim to the counters. A zeroed schedule is empty. */
+struct schedule {
+    struct event_set *first;
+};
+
+/* The set like `wanted`, with one more user. A new one goes ahead of all that are not pinned. */
+struct event_set *schedule_join(struct schedule *schedule, const struct event_set *wanted);
+
+/* Returns whether the set lost its last user, and is gone. */
+bool schedule_leave(struct schedule *schedule, struct event_set *set);
+
+/* Schedules, in order, each set that still fits, and gives the word for each counter. */
+void schedule_arrange(struct schedule *schedule, uint64_t words[PLACEMENT_COUNTERS]);
+
+/* Whether a set that is not pinned is waiting for its turn. */
+bool schedule_is_crowded(const struct schedule *schedule);
+
+/* Sends the first set that is not pinned to the back. */
+void schedule_rotate(struct schedule *schedule);
