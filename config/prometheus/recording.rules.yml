@@ -17,7 +17,7 @@ groups:
       - record: instance_category:pmu_cpu_topdown_slots:ratio_rate5m
         expr: |
           sum by (job, instance, mode, category) (rate(pmu_cpu_topdown_slots_total[5m]))
-          / ignoring (category) group_left
+          / ignoring (category) group_left ()
           (sum by (job, instance, mode) (rate(pmu_cpu_topdown_slots_total[5m])) > 0)
 
       - record: instance:pmu_uncore_memory_bytes:rate5m
