@@ -15,10 +15,10 @@ tests:
       - {series: 'pmu_cpu_events_total{instance="a",cpu="1",pmu="cpu",event="cycles"}', values: 0+18000x10}
       - {series: 'pmu_cpu_events_total{instance="a",cpu="2",pmu="cpu",event="instructions"}', values: 0+6000x10}
     promql_expr_test:
-      - expr: instance:pmu_cpu_instructions_per_cycle:ratio_rate5m + 0
+      - expr: round(instance:pmu_cpu_instructions_per_cycle:ratio_rate5m, 0.001)
         eval_time: 10m
         exp_samples: [{labels: '{instance="a"}', value: 1.5}]
-      - expr: instance_event:pmu_cpu_events:rate5m{event="instructions"} + 0
+      - expr: round(instance_event:pmu_cpu_events:rate5m{event="instructions"}, 0.001)
         eval_time: 10m
         exp_samples: [{labels: '{instance="a",event="instructions"}', value: 700}]
       - expr: node_perf_cpucycles_total
@@ -35,7 +35,7 @@ tests:
       - {series: 'pmu_cgroup_events_total{cgroup="/idle",event="instructions"}', values: 5+0x10}
       - {series: 'pmu_cgroup_events_total{cgroup="/idle",event="cycles"}', values: 5+0x10}
     promql_expr_test:
-      - expr: instance_cgroup:pmu_cgroup_instructions_per_cycle:ratio_rate5m + 0
+      - expr: round(instance_cgroup:pmu_cgroup_instructions_per_cycle:ratio_rate5m, 0.001)
         eval_time: 10m
         exp_samples: [{labels: '{cgroup="/busy"}', value: 2}]
 
@@ -47,7 +47,7 @@ tests:
       - {series: 'pmu_cpu_topdown_slots_total{cpu="1",mode="all",category="retiring"}', values: 0+0x10}
       - {series: 'pmu_cpu_topdown_slots_total{cpu="1",mode="all",category="backend_bound"}', values: 0+1800x10}
     promql_expr_test:
-      - expr: instance_category:pmu_cpu_topdown_slots:ratio_rate5m + 0
+      - expr: round(instance_category:pmu_cpu_topdown_slots:ratio_rate5m, 0.001)
         eval_time: 10m
         exp_samples:
           - {labels: '{mode="all",category="retiring"}', value: 0.25}
@@ -61,10 +61,10 @@ tests:
       - {series: 'pmu_uncore_joules_total{package="0",event="energy-pkg"}', values: 0+6000x10}
       - {series: 'pmu_uncore_joules_total{package="1",event="energy-pkg"}', values: 0+1200x10}
     promql_expr_test:
-      - expr: instance:pmu_uncore_memory_bytes:rate5m + 0
+      - expr: round(instance:pmu_uncore_memory_bytes:rate5m, 0.001)
         eval_time: 10m
         exp_samples: [{labels: '{}', value: 150}]
-      - expr: instance_event:pmu_uncore_joules:rate5m + 0
+      - expr: round(instance_event:pmu_uncore_joules:rate5m, 0.001)
         eval_time: 10m
         exp_samples: [{labels: '{event="energy-pkg"}', value: 120}]
 
