@@ -95,10 +95,37 @@ static void list(const struct listing *listing)
     kpep_source_list(listing, &chip_of(listing->resolver)->database);
 }
 
-static const struct source apple_source = {resolve, list, false};
+static const char *why_absent(struct query *query, const struct event *event)
+{
+    const char *problem = chip_of(query->resolver)->problem;
+    if (event->pmu_kind != PMU_CORE)
+        return "macOS has no software events";
+    return problem ? problem
+                   : "this chip's event database has nothing for it; \"pmu-exporter list\" shows "
+                     "Apple's own names";
+}
+
+/* Names that count on Linux show as unsupported rather than unknown, as one file serves a fleet. */
+static enum answer resolve_linux_name(struct query *query)
+{
+    enum answer answer = generic_source.resolve(query);
+    if (answer == ANSWER_PASS)
+        answer = raw_source.resolve(query);
+    ARRAY_FOR_EACH (event, &query->events)
+        event->foreign = why_absent(query, event);
+    return answer;
+}
+
+static void list_linux_names(const struct listing *listing)
+{
+    generic_source.list(listing);
+}
 
 const struct source *const sources[] = {
-    &apple_source, &generic_source, &raw_source, &catalog_source, &kpep_catalog_source, NULL,
+    &(const struct source){resolve, list, false},
+    &(const struct source){resolve_linux_name, list_linux_names, false},
+    &kpep_catalog_source,
+    NULL,
 };
 
 /* Fixed counters count every mode, always. Configurable ones may never count the kernel. */
@@ -126,16 +153,7 @@ static const char *choose_counters(struct query *query, struct event *event, uin
 
 void sources_adjust(struct query *query, struct event *event)
 {
-    const struct apple_chip *chip = chip_of(query->resolver);
-    if (event->foreign)
-        return;
-    if (event->type == TYPE_KPEP)
-        event->foreign = choose_counters(query, event, chip->database.fixed_counters);
-    else if (event->pmu_kind != PMU_CORE)
-        event->foreign = "macOS has no software events";
-    else if (chip->problem)
-        event->foreign = chip->problem;
-    else
-        event->foreign = "this chip's event database has nothing for it; \"pmu-exporter list\" "
-                         "shows Apple's own names";
+    if (!event->foreign)
+        event->foreign =
+            choose_counters(query, event, chip_of(query->resolver)->database.fixed_counters);
 }
