@@ -58,7 +58,7 @@ static void check_run(const char *design, const char *counts, const double print
             assert_near(100 * slots[i] / total, printed[i], 0.1);
 }
 
-/* The runs are perf stat's output, as posted to the Linux perf mailing list. */
+/* The runs are perf stat's output, from the Linux perf mailing list and elsewhere. */
 TEST(published_sapphire_rapids_run_is_reproduced)
 {
     check_run("golden_cove",
