@@ -16,14 +16,14 @@ quick_packages=(
     python3-selenium "chromium|" "chromium-driver|" # Ubuntu's Chromium is a snap
 )
 
-guest_packages=("${pytest_packages[@]}" qemu-system-arm debian-archive-keyring)
+guest_packages=("${pytest_packages[@]}" qemu-system-arm cpio)
 if [[ $(uname -m) != aarch64 ]]; then
     guest_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
 deploy_packages=(
-    "${pytest_packages[@]}" dpkg-dev file git man-db debootstrap debian-archive-keyring
-    systemd-container buildah
+    "${pytest_packages[@]}" dpkg-dev file procps openssl man-db bash-completion debootstrap
+    iproute2 systemd-container buildah docker-compose
 )
 
 lint_packages=(git libcmocka-dev clang clang-format clang-tidy shellcheck flake8)

@@ -2,10 +2,10 @@
 
 import base64
 import os
-import re
 import select
 import shlex
 import subprocess
+import textwrap
 import time
 
 from harness import Scrape
@@ -26,6 +26,12 @@ await() {{
 }}
 scrapes=1000
 scrape() {{ wget -q -O /tmp/scrape.$((scrapes += 1)) http://{ADDRESS}/metrics; }}
+reload() {{
+    was=$(grep -c 'configuration reloaded' /tmp/exporter.log || true)
+    kill -HUP "$(cat /tmp/exporter.pid)"
+    await '[ $(grep -c "configuration reloaded" /tmp/exporter.log) -gt $was ]'
+}}
+in_cgroup() {{ sh -c 'echo $$ >/sys/fs/cgroup/$0/cgroup.procs && exec "$@"' "$@"; }}
 offline() {{ echo 0 >/sys/devices/system/cpu/cpu$1/online; }}
 online() {{ echo 1 >/sys/devices/system/cpu/cpu$1/online; }}
 """
@@ -42,6 +48,7 @@ class Guest:
     def __init__(self, image, cpus, kernel_arguments="", clock=EXACT_CLOCK):
         self.unread = b""
         self.console = []
+        self.started = set()
         self.process = subprocess.Popen(
             ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", "neoverse-n1",
              "-smp", str(cpus), "-m", "512", *clock, "-nodefaults", "-display", "none",
@@ -99,29 +106,40 @@ class Guest:
         pages = self.run("for page in /tmp/scrape.*; do cat $page; printf '\\f'; done")
         return [Scrape(page) for page in pages.split("\f")[:-1]]
 
-    def start(self, name, command):
-        """Leaves a command running, with its id, output and status in /tmp/NAME.*."""
-        self.run(f"""rm -f /tmp/{name}.*
-                     (set +e; {command} >/tmp/{name}.log 2>&1 & echo $! >/tmp/{name}.pid
-                      wait $!; echo $? >/tmp/{name}.status) >/dev/null 2>&1 &
-                     await '[ -s /tmp/{name}.pid ]'""")
-        return int(self.run(f"cat /tmp/{name}.pid"))
+    def start(self, name, command, ready="ready"):
+        """Leaves a command running, with its output in /tmp/NAME.log. Returns its process id once
+        it has printed `ready`."""
+        self.started.add(name)
+        return int(self.run(f"""rm -f /tmp/{name}.*
+            (set +e; {command} >/tmp/{name}.log 2>&1 & echo $! >/tmp/{name}.pid
+             wait $!; echo $? >/tmp/{name}.status) >/dev/null 2>&1 &
+            await '[ -s /tmp/{name}.pid ] && grep -qs "{ready}" /tmp/{name}.log' ||
+                {{ cat /tmp/{name}.log; false; }}
+            cat /tmp/{name}.pid"""))
 
     def stop(self, name):
         """Ends what start() started, and returns its status."""
+        self.started.remove(name)
         return int(self.run(f"""[ -s /tmp/{name}.status ] || kill $(cat /tmp/{name}.pid)
                                 await '[ -s /tmp/{name}.status ]'; cat /tmp/{name}.status"""))
 
+    def stop_all(self):
+        for name in sorted(self.started):
+            self.stop(name)
+
 
 class GuestExporter:
-    """A running `serve`, whose file is /tmp/pmu.ini."""
+    """A running `serve` that reads afresh for every scrape."""
 
-    def __init__(self, guest, config, prefix=""):
+    def __init__(self, guest, config, collector="rescan_interval = 1s", prefix=""):
         self.guest = guest
-        guest.write("/tmp/pmu.ini", config)
-        self.pid = guest.start("exporter", f"{prefix} pmu-exporter -c /tmp/pmu.ini")
-        guest.run("await '[ -s /tmp/exporter.status ] || grep -q serving /tmp/exporter.log'")
-        assert re.search(f"serving http://{ADDRESS}", self.log), self.log
+        self.preamble = f"[collector]\nmin_interval = 0\n{collector}\n"
+        self.write_config(config)
+        self.pid = guest.start("exporter", f"{prefix} pmu-exporter -c /tmp/pmu.ini",
+                               ready=f"serving http://{ADDRESS}")
+
+    def write_config(self, config, path="/tmp/pmu.ini"):
+        self.guest.write(path, self.preamble + textwrap.dedent(config))
 
     @property
     def log(self):

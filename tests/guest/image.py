@@ -47,7 +47,7 @@ class Image:
         self.root = folder / "root"
         merge_usr(self.root)
         self.add(self.sysroot / "usr/lib/ld-linux-aarch64.so.1", "usr/lib/ld-linux-aarch64.so.1")
-        self.add_from_debian("usr/bin/busybox", "usr/bin/setpriv")
+        self.add_from_debian("usr/bin/busybox", "usr/bin/setpriv", "usr/bin/unshare")
         self.add(self.build / "workload", "usr/bin/workload")
         self.add(self.build / "pmu-exporter", "usr/bin/pmu-exporter")
         self.add(HERE / "init", "init")

@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - pmu-exporter.yaml
+  - podmonitor.yaml # leave out without the Prometheus Operator
+images:
+  - name: pmu-exporter
+    newName: pmu-exporter # where you pushed it
+    newTag: latest
