@@ -99,7 +99,7 @@ static struct kpep_event read_event(struct reader *reader, const char *name, pli
     return event;
 }
 
-/* Apple's own files have fallbacks and aliases that lead nowhere, so those are left out. */
+/* A fallback or alias that leads nowhere is left out: some of Apple's own files have one. */
 static void read_events(struct reader *reader, plist_t events, plist_t aliases)
 {
     struct kpep *database = reader->database;

@@ -167,8 +167,9 @@ TEST(sets_that_do_not_fit_take_turns_and_count_only_their_own)
             running += reading.running;
         }
         struct reading always = read_exact(groups[3], pinned);
-        assert_near(running, always.enabled, MILLISECOND + always.enabled / 100);
-        assert_near(always.running, always.enabled, MILLISECOND + always.enabled / 100);
+        uint64_t slack = MILLISECOND + always.enabled / 100; /* for the changes of turn */
+        assert_near(running, always.enabled, slack);
+        assert_near(always.running, always.enabled, slack);
         assert_true(always.enabled < 10 * SECOND);
     }
     end(groups);

@@ -78,9 +78,9 @@ static bool try_compile(const char *text, struct expr *expr)
 
 static struct expr compile(const char *text)
 {
-    struct expr expr = {0};
+    struct expr expr;
     size_t offset;
-    if (!expr_check(text, &offset, &err) || !try_compile(text, &expr))
+    if (!try_compile(text, &expr) || !expr_check(text, &offset, &err))
         fail_msg("%s: %s", text, err.text);
     return expr;
 }

@@ -19,7 +19,7 @@ TEST(placement_agrees_with_brute_force)
     size_t whole = 0;
     enum { ROUNDS = 5000 };
     for (int round = 0; round < ROUNDS; round++) {
-        uint32_t masks[10], taken = 0;
+        uint32_t masks[10] = {0}, taken = 0;
         int counters[10];
         size_t count = 1 + random_below(&seed, COUNT_OF(masks));
         for (size_t i = 0; i < count; i++) {
