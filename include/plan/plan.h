@@ -1,0 +1,123 @@
+/* What to open: templates of kernel groups, the formulas over them, and a reason for all that is
+ * left out. A plan owns its data, and outlives the configuration and machine that it came from. */
+#pragma once
+
+#include "events/resolver.h"
+#include "expr/expr.h"
+#include "plan/oracle.h"
+
+enum { PLAN_MAX_SERIES = 1000000 };
+
+enum scope { SCOPE_CPU, SCOPE_UNCORE, SCOPE_CGROUP, SCOPE_PROCESS, SCOPE_COUNT };
+
+/* A [group] of the configuration: whom its kernel groups count. */
+struct plan_section {
+    const char *name;
+    const char *origin;    /* "FILE:LINE: ", or "" */
+    const char *selection; /* equal for sections that count the same targets */
+    enum scope scope;      /* never uncore: that is for its groups to say */
+    struct cpuset cpus;
+    bool required;
+    string_list cgroups, processes;
+    const char *pid_file;
+    unsigned max_targets;
+    int command_pid;
+};
+
+/* A member's count under one label. */
+struct plan_export {
+    size_t member;
+    struct event event; /* the member's encoding, with this label, unit and scale */
+    const char *help;
+    const struct cpuset *cpus; /* NULL for all of the group's; elsewhere another group feeds it */
+    bool health_only;          /* shows in pmu_event_up alone, as top-down's inputs do */
+};
+
+struct plan_group {
+    uint64_t id;      /* kept across plans for as long as the kernel group can stay open */
+    const char *name; /* the `event_group` label */
+    const struct plan_section *section;
+    enum scope scope;
+    const char *pmu;
+    enum pmu_kind pmu_kind;
+    struct cpuset cpus;
+    bool pinned, per_package;
+    bool helper; /* serves the collector, and has no series */
+    /* For a process on a hybrid machine: the group whose running time is the time that the
+     * process spent on this type of core. The kernel's enabled time includes the other types. */
+    const struct plan_group *timer;
+    event_list members;
+    ARRAY(struct plan_export) exports;
+    double coverage; /* the expected share of time on the PMU; see plan_estimate_coverage */
+};
+
+/* One of the counts that add up to an input of a formula. */
+struct plan_source {
+    size_t input;
+    const struct plan_group *group;
+    size_t member;
+    double scale;
+};
+
+struct plan_formula {
+    bool slots;                /* accumulated as top-down slots, rather than a gauge */
+    const char *name, *detail; /* a metric's name, or a category and its detail, if any */
+    const char *help, *mode, *pmu;
+    const struct plan_section *section;
+    enum scope scope;
+    struct cpuset cpus;
+    bool machine_wide; /* one series for the machine, whatever `aggregate` says */
+    uint64_t window;
+    double scale;
+    struct expr expr;
+    ARRAY(struct plan_source) sources;
+    const char *inputs_key; /* equal for formulas whose past inputs are interchangeable */
+};
+
+struct plan_omission {
+    const char *name, *pmu, *help;
+    const struct plan_section *section;
+    enum scope scope;
+    const char *origin;
+    bool is_metric;
+    enum cause cause;
+    const char *why;
+};
+
+struct plan {
+    struct arena arena;
+    struct config_collector settings; /* without the catalogs */
+    ARRAY(struct plan_section *) sections;
+    ARRAY(struct plan_group *) groups;
+    ARRAY(struct plan_formula *) formulas;
+    ARRAY(struct plan_omission) omissions;
+    uint64_t next_id;
+};
+
+struct plan_request {
+    const struct config *config;
+    const struct machine *machine;
+    struct resolver *resolver;
+    struct oracle *oracle;
+    const struct plan *previous; /* its groups are kept where they still serve; or NULL */
+};
+
+/* What can be told wrong on any machine: event syntax, preset names and cycles of metrics. */
+bool plan_check_syntax(const struct config *config, struct notes *notes);
+
+/* Returns NULL, with errors in `notes`, if the configuration contradicts itself or is over a limit.
+ */
+struct plan *plan_build(const struct plan_request *request, struct notes *notes);
+void plan_free(struct plan *plan);
+
+/* Says once for each reason what is left out. Returns false, with errors in `notes`, if nothing
+ * can be counted or a required group cannot. */
+bool plan_report(const struct plan *plan, struct notes *notes);
+
+/* Fills each group's coverage by playing through the kernel's rotation. */
+void plan_estimate_coverage(struct plan *plan, struct oracle *oracle);
+
+/* The index of the member with this encoding, or the number of members. */
+size_t plan_group_find(const struct plan_group *group, const struct event *event);
+
+const char *scope_name(enum scope scope);

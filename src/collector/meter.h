@@ -1,0 +1,27 @@
+/* The state of one formula at one place. */
+#pragma once
+
+#include "collector/snapshot.h"
+
+struct meter;
+
+/* What a source did in one reading. */
+enum activity {
+    ACTIVITY_NONE,    /* no source is open */
+    ACTIVITY_IDLE,    /* its target did not run */
+    ACTIVITY_WAITING, /* its target ran, but the group got no counters */
+    ACTIVITY_RAN,
+    ACTIVITY_BLOCKED, /* it is starved or unreadable */
+};
+
+/* Returns `meter` with its history where that still applies, or else a new one. NULL is allowed. */
+struct meter *meter_bind(struct meter *meter, const struct plan_formula *formula);
+bool meter_accepts(const struct meter *meter, const struct plan_formula *formula);
+void meter_free(struct meter *meter);
+
+/* Tells of one more PMU behind an input, for source_count(). */
+void meter_add_source(struct meter *meter, size_t input);
+void meter_feed(struct meter *meter, size_t input, double amount, enum activity activity);
+
+/* Ends a reading that came `elapsed` after the last, and updates the series. */
+void meter_settle(struct meter *meter, uint64_t elapsed, struct series *series);

@@ -1,0 +1,42 @@
+#include "scaling.h"
+
+struct interval timeline_advance(struct timeline *timeline, uint64_t enabled, uint64_t running)
+{
+    const struct timeline before = *timeline;
+    *timeline = (struct timeline){enabled, running, 0};
+    if (enabled < before.enabled || running < before.running)
+        return (struct interval){.restarted = true};
+
+    struct interval interval = {enabled - before.enabled, running - before.running, 0, false};
+    if (interval.running == 0) {
+        timeline->gap = before.gap + interval.enabled;
+        return interval;
+    }
+    /* A short gap is ordinary rotation. A long one, made up for at once, would be a spike. */
+    uint64_t carried = before.gap <= LONGEST_GAP ? before.gap : 0;
+    if (interval.enabled < interval.running)
+        interval.enabled = interval.running;
+    if (__builtin_add_overflow(interval.enabled, carried, &interval.credited))
+        interval.credited = UINT64_MAX;
+    return interval;
+}
+
+struct increment tally_advance(struct tally *tally, uint64_t raw, const struct interval *interval)
+{
+    if (interval->restarted || raw < tally->raw) {
+        tally->raw = raw;
+        return (struct increment){0};
+    }
+    if (interval->running == 0)
+        return (struct increment){0};
+
+    struct increment increment = {raw - tally->raw, raw - tally->raw};
+    tally->raw = raw;
+    if (interval->credited != interval->running) {
+        wide product = increment.scaled * interval->credited;
+        wide fraction = (product % interval->running << 32) / interval->running + tally->fraction;
+        increment.scaled = product / interval->running + (fraction >> 32);
+        tally->fraction = (uint32_t)fraction;
+    }
+    return increment;
+}

@@ -1,0 +1,48 @@
+/* Scaling for multiplexing. Each interval is scaled by its own times and then added, because
+ * scaling the lifetime totals can go backwards. */
+#pragma once
+
+#include "base/clock.h"
+#include "collector/snapshot.h"
+
+/* A group that is enabled this long without running has starved. */
+#define LONGEST_GAP (2 * SECOND)
+
+/* The last times read from one kernel group. */
+struct timeline {
+    uint64_t enabled, running;
+    uint64_t gap; /* enabled since it last ran */
+};
+
+struct interval {
+    uint64_t enabled, running;
+    uint64_t credited; /* the time that its counts stand for */
+    bool restarted;    /* a time stepped backwards, so the reading is only a new baseline */
+};
+
+/* The last value read from one member. */
+struct tally {
+    uint64_t raw;
+    uint32_t fraction; /* of a count, left over from scaling */
+};
+
+struct increment {
+    uint64_t raw;
+    wide scaled;
+};
+
+struct interval timeline_advance(struct timeline *timeline, uint64_t enabled, uint64_t running);
+
+static inline bool timeline_is_starved(const struct timeline *timeline)
+{
+    return timeline->gap >= LONGEST_GAP;
+}
+
+struct increment tally_advance(struct tally *tally, uint64_t raw, const struct interval *interval);
+
+/* Stops at the largest value rather than wrap. */
+static inline void total_add(wide *total, wide amount)
+{
+    if (__builtin_add_overflow(*total, amount, total))
+        *total = ~(wide)0;
+}

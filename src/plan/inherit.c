@@ -1,0 +1,106 @@
+/* Keeps the previous plan's kernel groups. Two groups cannot be read at one instant, so moving an
+ * event to a new group would lose or repeat a few counts. Instead, a group that is open only ever
+ * sheds members, and new events go into new groups. */
+#include "planner.h"
+
+#include "base/text.h"
+
+bool inherit_is_open(const struct planner *planner, const struct plan_group *group)
+{
+    return planner->request.previous && group->id < planner->request.previous->next_id;
+}
+
+static const struct draft *find_heir(const struct planner *planner, const struct plan_group *old)
+{
+    const struct draft *heir = NULL;
+    ARRAY_FOR_EACH (draft, &planner->drafts) {
+        const struct plan_section *section = (*draft)->section;
+        if (text_equal(section->selection, old->section->selection) &&
+            (old->helper || (*draft)->config->pinned == old->pinned) &&
+            (!heir || text_equal(section->name, old->section->name)))
+            heir = *draft;
+    }
+    return heir;
+}
+
+static void inherit_group(struct planner *planner, const struct plan_group *old)
+{
+    const struct draft *heir = find_heir(planner, old);
+    if (!heir)
+        return;
+    struct arena *arena = &planner->plan->arena;
+    struct plan_group *group = pack_add_group(planner, old, &old->members);
+    ARRAY_FOR_EACH (event, &group->members) {
+        event->label = arena_strdup(arena, event->label);
+        event->pmu = arena_strdup(arena, event->pmu);
+        event->source = event->description = "";
+    }
+    const event_list members = group->members;
+    *group = pack_template(planner, heir, members.items);
+    group->members = members;
+    group->id = old->id;
+    group->helper = old->helper;
+    group->pinned = old->pinned;
+    group->scope = old->scope;
+}
+
+void inherit_groups(struct planner *planner)
+{
+    const struct plan *previous = planner->request.previous;
+    if (!previous)
+        return;
+    bool same_reserve =
+        previous->settings.reserve_counters == planner->plan->settings.reserve_counters;
+    ARRAY_FOR_EACH (old, &previous->groups)
+        if (same_reserve || (*old)->pmu_kind != PMU_CORE)
+            inherit_group(planner, *old);
+}
+
+static bool *members_in_use(struct planner *planner, const struct plan_group *group)
+{
+    bool *used = arena_alloc(&planner->scratch, group->members.count + 1);
+    ARRAY_FOR_EACH (draft, &planner->drafts) {
+        ARRAY_FOR_EACH (wish, &(*draft)->wishes) {
+            ARRAY_FOR_EACH (placed, &(*wish)->groups) {
+                if (*placed != group)
+                    continue;
+                used[plan_group_find(group, &(*wish)->event)] = true;
+                used[0] |= (*wish)->event.needs_slots;
+            }
+        }
+    }
+    return used;
+}
+
+/* Returns whether anything is left. */
+static bool shed_members(struct planner *planner, struct plan_group *group)
+{
+    bool *used = members_in_use(planner, group);
+    size_t kept = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        kept += used[i];
+    if (!kept)
+        return false;
+
+    /* A leader cannot leave its group. One that takes a counter is worth reopening the rest for. */
+    if (group->pmu_kind == PMU_SOFTWARE)
+        used[0] = true;
+    else if (!used[0])
+        group->id = planner->plan->next_id++;
+    kept = 0;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (used[i])
+            group->members.items[kept++] = group->members.items[i];
+    group->members.count = kept;
+    return true;
+}
+
+void inherit_prune(struct planner *planner)
+{
+    struct plan *plan = planner->plan;
+    size_t kept = 0;
+    ARRAY_FOR_EACH (group, &plan->groups)
+        if ((*group)->helper || !inherit_is_open(planner, *group) || shed_members(planner, *group))
+            plan->groups.items[kept++] = *group;
+    plan->groups.count = kept;
+}

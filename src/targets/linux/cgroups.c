@@ -1,0 +1,178 @@
+#include "../workloads.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "targets/cgroup_name.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOUNT_POINT_FIELD = 4, DEEPEST = 64 };
+
+/* mountinfo writes a space as \040. */
+static const char *unescape(struct arena *arena, const char *field)
+{
+    char *path = arena_strdup(arena, field), *out = path;
+    while (*field) {
+        bool escaped = *field == '\\' && strspn(field + 1, "01234567") >= 3;
+        *out++ = (char)(escaped ? strtol(arena_strndup(arena, field + 1, 3), NULL, 8) : *field);
+        field += escaped ? 4 : 1;
+    }
+    *out = '\0';
+    return path;
+}
+
+static void add_mounts(struct arena *arena, const char *root, const char *table, const char *kind,
+                       const char *option, string_list *folders)
+{
+    const string_list lines = text_split(arena, table ? table : "", "\n");
+    ARRAY_FOR_EACH (line, &lines) {
+        const char *tail = strstr(*line, kind);
+        if (!tail || !strstr(tail, option))
+            continue;
+        const string_list fields = text_split(arena, *line, " ");
+        if (fields.count <= MOUNT_POINT_FIELD)
+            continue;
+        /* A container's table shows the host's mounts with the root already in front. */
+        const char *point = unescape(arena, fields.items[MOUNT_POINT_FIELD]);
+        bool inside = text_starts_with(point, root) && point[strlen(root)] == '/';
+        ARRAY_APPEND(arena, folders, arena_printf(arena, "%s%s", inside ? "" : root, point));
+    }
+}
+
+/* Where a v1 perf_event hierarchy exists, it holds the controller and cgroup2 does not. */
+static const char *find_hierarchy(struct arena *arena, const char *root)
+{
+    static const char *const usual[] = {"/perf_event", "/unified", ""};
+    const char *table = file_text(arena, "%s/proc/self/mountinfo", root);
+    if (!table)
+        table = file_text(arena, "%s/proc/1/mountinfo", root);
+    string_list folders = {0};
+    add_mounts(arena, root, table, " - cgroup ", "perf_event", &folders);
+    add_mounts(arena, root, table, " - cgroup2 ", "", &folders);
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        ARRAY_APPEND(arena, &folders, arena_printf(arena, "%s/sys/fs/cgroup%s", root, usual[i]));
+    ARRAY_FOR_EACH (folder, &folders)
+        if (file_exists("%s/cgroup.procs", *folder))
+            return *folder;
+    return NULL;
+}
+
+struct walk {
+    struct targets *targets;
+    const struct plan_section *section;
+    struct arena scratch;
+    string_list parts; /* of the pattern */
+    struct map visited, matched;
+    size_t matches;
+    workload_list found;
+};
+
+static void add_match(struct walk *walk, const char *path)
+{
+    struct arena *arena = &walk->targets->arena;
+    const char *dir = arena_printf(arena, "%s%s", walk->targets->cgroup_root, path);
+    struct stat status;
+    if (stat(dir, &status) != 0 || !S_ISDIR(status.st_mode))
+        return;
+    walk->matches++;
+    if (map_get(&walk->matched, path))
+        return;
+    map_put(&walk->scratch, &walk->matched, path, path);
+    ARRAY_APPEND(arena, &walk->found,
+                 (struct workload){
+                     .section = walk->section,
+                     .name = cgroup_label(arena, *path ? path : "/"),
+                     .identity = arena_printf(arena, "%ju", (uintmax_t)status.st_ino),
+                     .dir = dir,
+                     .threads = 1,
+                 });
+}
+
+static string_list list_children(struct walk *walk, const char *path)
+{
+    string_list children = {0};
+    DIR *directory =
+        opendir(arena_printf(&walk->scratch, "%s%s", walk->targets->cgroup_root, path));
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+            !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            ARRAY_APPEND(&walk->scratch, &children, arena_strdup(&walk->scratch, entry->d_name));
+    if (directory)
+        closedir(directory);
+    return children;
+}
+
+static void descend(struct walk *walk, const char *path, size_t index, size_t depth)
+{
+    struct arena *scratch = &walk->scratch;
+    const char *state = arena_printf(scratch, "%zu%s", index, path);
+    if (depth > DEEPEST || map_get(&walk->visited, state))
+        return;
+    map_put(scratch, &walk->visited, state, state);
+    if (index == walk->parts.count) {
+        add_match(walk, path);
+        return;
+    }
+    const char *part = walk->parts.items[index];
+    if (!strpbrk(part, "*?[")) {
+        if (!text_equal(part, ".."))
+            descend(walk, arena_printf(scratch, "%s/%s", path, part), index + 1, depth + 1);
+        return;
+    }
+    /* "**" spans any number of levels; at the end, at least one, so that it leaves the parent out.
+     */
+    bool any_depth = text_equal(part, "**");
+    if (any_depth && index + 1 < walk->parts.count)
+        descend(walk, path, index + 1, depth + 1);
+    const string_list children = list_children(walk, path);
+    ARRAY_FOR_EACH (child, &children) {
+        if (fnmatch(part, *child, FNM_NOESCAPE) != 0) /* systemd's names hold backslashes */
+            continue;
+        const char *below = arena_printf(scratch, "%s/%s", path, *child);
+        descend(walk, below, index + 1, depth + 1);
+        if (any_depth)
+            descend(walk, below, index, depth + 1);
+    }
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return text_compare(((const struct workload *)left)->name,
+                        ((const struct workload *)right)->name);
+}
+
+workload_list cgroups_find(struct targets *targets, const char *root,
+                           const struct plan_section *section)
+{
+    if (!targets->cgroup_root || !file_exists("%s/cgroup.procs", targets->cgroup_root))
+        targets->cgroup_root = find_hierarchy(&targets->arena, root);
+    if (!targets->cgroup_root) {
+        notes_add(&targets->notes, LOG_LEVEL_WARN,
+                  "%sno cgroup2 or perf_event hierarchy is mounted at %s/sys/fs/cgroup; mount one, "
+                  "or in a container pass the host's with --path.rootfs",
+                  section->origin, root);
+        return (workload_list){0};
+    }
+    struct walk walk = {.targets = targets, .section = section};
+    ARRAY_FOR_EACH (pattern, &section->cgroups) {
+        const char *pasted = "/sys/fs/cgroup/"; /* people paste whole paths */
+        size_t skipped = text_starts_with(*pattern, pasted) ? strlen(pasted) : 0;
+        if (text_starts_with(*pattern, arena_printf(&walk.scratch, "%s/", targets->cgroup_root)))
+            skipped = strlen(targets->cgroup_root);
+        walk.parts = text_split(&walk.scratch, *pattern + skipped, "/");
+        walk.visited = (struct map){0};
+        walk.matches = 0;
+        descend(&walk, "", 0, 0);
+        if (!walk.matches)
+            notes_add(&targets->notes, LOG_LEVEL_WARN,
+                      "%sno cgroup below %s matches \"%s\" yet; each rescan looks again",
+                      section->origin, targets->cgroup_root, *pattern);
+    }
+    arena_free(&walk.scratch);
+    ARRAY_SORT(&walk.found, compare_names);
+    return walk.found;
+}

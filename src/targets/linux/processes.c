@@ -1,0 +1,174 @@
+#include "../workloads.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    COMMAND_LENGTH = 15, /* the kernel cuts names here */
+    STATE_FIELD = 0,     /* of /proc/PID/stat, after the name */
+    THREADS_FIELD = 17,
+    START_FIELD = 19,
+    PID_FILE_LIMIT = 4096,
+    CLOCK_SLACK_SECONDS = 2,
+};
+
+struct process {
+    int pid;
+    const char *command;
+    size_t threads;
+    uint64_t start_ticks;
+};
+
+/* False if the process is gone, or only waits to be reaped. */
+static bool read_process(struct arena *arena, const char *root, int pid, struct process *process)
+{
+    char *text = file_text(arena, "%s/proc/%d/stat", root, pid);
+    char *open = text ? strchr(text, '(') : NULL, *close = text ? strrchr(text, ')') : NULL;
+    if (!open || close < open)
+        return false;
+    *close = '\0';
+    const string_list fields = text_split(arena, close + 1, " ");
+    if (fields.count <= START_FIELD)
+        return false;
+    *process = (struct process){pid, open + 1, strtoul(fields.items[THREADS_FIELD], NULL, 10),
+                                strtoull(fields.items[START_FIELD], NULL, 10)};
+    return !strchr("ZX", fields.items[STATE_FIELD][0]) || process->threads > 1;
+}
+
+static struct workload describe(struct arena *arena, const char *root,
+                                const struct plan_section *section, const struct process *process)
+{
+    return (struct workload){
+        .section = section,
+        .name = section->name,
+        .identity = arena_printf(arena, "%d@%ju", process->pid, (uintmax_t)process->start_ticks),
+        .dir = arena_printf(arena, "%s/proc/%d/task", root, process->pid),
+        .pid = process->pid,
+        .threads = process->threads,
+    };
+}
+
+static void find_by_name(struct targets *targets, const char *root,
+                         const struct plan_section *section, workload_list *found)
+{
+    struct arena scratch = {0};
+    bool *matched = arena_alloc(&scratch, section->processes.count);
+    const string_list entries = file_list(&scratch, "%s/proc", root);
+    ARRAY_FOR_EACH (entry, &entries) {
+        struct arena own = {0};
+        struct process process;
+        bool wanted = false;
+        if (isdigit((unsigned char)**entry) &&
+            read_process(&own, root, (int)strtol(*entry, NULL, 10), &process))
+            for (size_t i = 0; i < section->processes.count; i++)
+                if (strncmp(section->processes.items[i], process.command, COMMAND_LENGTH) == 0)
+                    wanted = matched[i] = true;
+        if (wanted)
+            ARRAY_APPEND(&targets->arena, found,
+                         describe(&targets->arena, root, section, &process));
+        arena_free(&own);
+    }
+    for (size_t i = 0; i < section->processes.count; i++)
+        if (!matched[i])
+            notes_add(&targets->notes, LOG_LEVEL_WARN,
+                      "%sno process is named \"%s\" yet; each rescan looks again", section->origin,
+                      section->processes.items[i]);
+    arena_free(&scratch);
+}
+
+static bool read_pid(const char *path, int *pid, struct error *err)
+{
+    struct buffer content = {0};
+    bool readable = file_read(path, PID_FILE_LIMIT, &content, err);
+    char *end;
+    long number = strtol(buffer_text(&content), &end, 10);
+    end += strspn(end, " \t\r");
+    bool alone = !*end || *end == '\n'; /* PostgreSQL, for one, writes more lines after it */
+    buffer_free(&content);
+    *pid = (int)number;
+    return readable && ((alone && number > 0 && number <= INT_MAX) ||
+                        FAIL(err, CAUSE_INVALID, "%s: the first line is not a process id", path));
+}
+
+/* A process that started after the file was written has only inherited the number. */
+static bool is_younger_than(const struct process *process, const char *path)
+{
+    struct stat file;
+    struct timespec uptime;
+    if (stat(path, &file) != 0 || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+        return false;
+    time_t age = uptime.tv_sec - (time_t)(process->start_ticks / (uint64_t)sysconf(_SC_CLK_TCK));
+    return time(NULL) - age > file.st_mtime + CLOCK_SLACK_SECONDS;
+}
+
+static bool find_by_pid_file(struct arena *arena, const char *root,
+                             const struct plan_section *section, const struct targets *previous,
+                             struct workload *workload, struct error *err)
+{
+    const char *path = section->pid_file;
+    struct process process;
+    int pid;
+    if (!read_pid(path, &pid, err))
+        return false;
+    if (!read_process(arena, root, pid, &process))
+        return FAIL(err, CAUSE_OFFLINE, "%s is stale: process %d is gone", path, pid);
+    *workload = describe(arena, root, section, &process);
+    return targets_incumbent(arena, previous, workload) || !is_younger_than(&process, path) ||
+           FAIL(err, CAUSE_OFFLINE, "%s is stale: process %d started after it was written", path,
+                pid);
+}
+
+/* Another namespace's pid means a different process here. A recorded machine has no "self". */
+static bool shares_our_pids(const char *root)
+{
+    struct arena scratch = {0};
+    char self[32] = "";
+    bool linked = readlink(arena_printf(&scratch, "%s/proc/self", root), self, sizeof self - 1) > 0;
+    arena_free(&scratch);
+    return !linked || strtol(self, NULL, 10) == getpid();
+}
+
+workload_list processes_find(struct targets *targets, const char *root,
+                             const struct plan_section *section, const struct targets *previous)
+{
+    struct arena *arena = &targets->arena;
+    workload_list found = {0};
+    if (section->command_pid) {
+        ARRAY_APPEND(
+            arena, &found,
+            (struct workload){section, section->name, "command", NULL, section->command_pid, 1});
+        return found;
+    }
+    if (!shares_our_pids(root)) {
+        notes_add(&targets->notes, LOG_LEVEL_WARN,
+                  "%s%s/proc belongs to another pid namespace, so no process is counted; run with "
+                  "--pid=host or hostPID: true",
+                  section->origin, root);
+        return found;
+    }
+    if (section->processes.count)
+        find_by_name(targets, root, section, &found);
+    if (!section->pid_file)
+        return found;
+
+    struct workload named;
+    struct error err;
+    if (!find_by_pid_file(arena, root, section, previous, &named, &err)) {
+        notes_add(&targets->notes, LOG_LEVEL_WARN, "%spid_file %s; each rescan tries again",
+                  section->origin, err.text);
+        return found;
+    }
+    ARRAY_FOR_EACH (workload, &found)
+        if (workload->pid == named.pid)
+            return found;
+    ARRAY_APPEND(arena, &found, named);
+    return found;
+}

@@ -1,0 +1,212 @@
+/* Finds the targets, and admits as many as max_targets and the descriptors allow. */
+#include "workloads.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct scan {
+    struct targets *targets;
+    const struct targets *previous;
+    const struct plan *plan;
+    const struct machine *machine;
+    size_t available;
+};
+
+/* One section's matches. */
+struct candidates {
+    const struct plan_section *section;
+    workload_list found;
+    bool *admitted;
+    size_t admitted_count, cost;
+};
+
+const char *skip_reason_name(enum skip_reason reason)
+{
+    static const char *const names[SKIP_REASON_COUNT] = {"isolated", "max_targets", "descriptors"};
+    return names[reason];
+}
+
+/* A cgroup made again at its path keeps its place. */
+static const char *seat_of(struct arena *arena, const struct workload *workload)
+{
+    return arena_printf(arena, "%s %s", workload->section->name,
+                        workload->pid ? workload->identity : workload->name);
+}
+
+const struct workload *targets_incumbent(struct arena *arena, const struct targets *previous,
+                                         const struct workload *workload)
+{
+    return previous ? map_get(&previous->admitted, seat_of(arena, workload)) : NULL;
+}
+
+static bool fund(struct scan *scan, size_t descriptors)
+{
+    struct targets *targets = scan->targets;
+    targets->descriptors_wanted += descriptors;
+    bool affordable = targets->descriptors_granted + descriptors <= scan->available;
+    targets->descriptors_granted += affordable ? descriptors : 0;
+    return affordable;
+}
+
+static void admit_cpus(struct scan *scan)
+{
+    struct targets *targets = scan->targets;
+    CPUSET_FOR_EACH (cpu, &scan->machine->online) {
+        size_t cost = 0;
+        ARRAY_FOR_EACH (item, &scan->plan->groups) {
+            const struct plan_group *group = *item;
+            if ((group->scope == SCOPE_CPU || group->scope == SCOPE_UNCORE) &&
+                cpuset_has(&group->cpus, cpu))
+                cost += group->members.count;
+        }
+        if (!fund(scan, cost))
+            cpuset_add(&targets->unfunded, cpu);
+    }
+    struct cpuset isolated = scan->machine->isolated;
+    cpuset_intersect(&isolated, &scan->machine->online);
+    cpuset_intersect(&isolated, &scan->plan->settings.cpus);
+    if (!scan->plan->settings.count_isolated)
+        targets->skipped[SCOPE_CPU][SKIP_ISOLATED] = cpuset_count(&isolated);
+    targets->skipped[SCOPE_CPU][SKIP_DESCRIPTORS] = cpuset_count(&targets->unfunded);
+}
+
+static struct candidates find_candidates(struct scan *scan, const struct plan_section *section)
+{
+    struct candidates candidates = {.section = section};
+    ARRAY_FOR_EACH (group, &scan->plan->groups)
+        if ((*group)->section == section && (*group)->scope == section->scope)
+            candidates.cost += (*group)->members.count *
+                               (section->scope == SCOPE_CGROUP ? cpuset_count(&(*group)->cpus) : 1);
+    if (section->scope == SCOPE_CPU || !candidates.cost)
+        return candidates;
+    const char *root = scan->machine->root;
+    candidates.found = section->scope == SCOPE_CGROUP
+                           ? cgroups_find(scan->targets, root, section)
+                           : processes_find(scan->targets, root, section, scan->previous);
+    candidates.admitted = arena_alloc(&scan->targets->arena, candidates.found.count);
+    return candidates;
+}
+
+static void admit_workloads(struct scan *scan, struct candidates *candidates, bool incumbents)
+{
+    struct targets *targets = scan->targets;
+    const struct plan_section *section = candidates->section;
+    for (size_t i = 0; i < candidates->found.count; i++) {
+        struct workload *workload = &candidates->found.items[i];
+        const struct workload *before =
+            targets_incumbent(&targets->arena, scan->previous, workload);
+        if ((before != NULL) != incumbents)
+            continue;
+        if (before) /* later threads inherit, and cost nothing */
+            workload->threads = before->threads;
+        if (candidates->admitted_count >= section->max_targets) {
+            targets->skipped[section->scope][SKIP_MAX_TARGETS]++;
+            notes_add(&targets->notes, LOG_LEVEL_WARN,
+                      "%s[group %s] matches more than max_targets = %u; pmu_targets_skipped counts "
+                      "the rest. Narrow the match or raise the limit",
+                      section->origin, section->name, section->max_targets);
+        } else if (!fund(scan, candidates->cost * workload->threads)) {
+            targets->skipped[section->scope][SKIP_DESCRIPTORS]++;
+        } else {
+            candidates->admitted[i] = true;
+            candidates->admitted_count++;
+            map_put(&targets->arena, &targets->admitted, seat_of(&targets->arena, workload),
+                    workload);
+        }
+    }
+}
+
+static void warn_of_nesting(struct targets *targets)
+{
+    struct arena scratch = {0};
+    struct map counted = {0};
+    ARRAY_FOR_EACH (workload, &targets->workloads)
+        if (!workload->pid)
+            map_put(&scratch, &counted, workload->name, workload);
+    ARRAY_FOR_EACH (workload, &targets->workloads) {
+        char *path = arena_strdup(&scratch, workload->name);
+        for (char *slash; (slash = strrchr(path, '/')) && path[1];) {
+            slash[slash == path] = '\0';
+            if (map_get(&counted, path))
+                notes_add(&targets->notes, LOG_LEVEL_WARN,
+                          "%scgroup \"%s\" and one below it both match. A parent includes its "
+                          "children, so a sum over both counts twice; narrow the pattern",
+                          workload->section->origin, path);
+        }
+    }
+    arena_free(&scratch);
+}
+
+static void warn_of_descriptors(struct targets *targets, struct budget budget,
+                                const struct targets *previous)
+{
+    if (targets->descriptors_granted == targets->descriptors_wanted)
+        return;
+    const char *start = "the descriptor limit is too low";
+    if (previous) /* the number moves as targets come and go; saying it once is enough */
+        ARRAY_FOR_EACH (note, &previous->notes.list)
+            if (text_starts_with(note->text, start)) {
+                notes_add(&targets->notes, note->level, "%s", note->text);
+                return;
+            }
+    notes_add(&targets->notes, LOG_LEVEL_WARN,
+              "%s: %zu counters and a share for HTTP need %zu, and the hard limit is %zu. "
+              "pmu_targets_skipped counts what is left out. Raise LimitNOFILE= or \"ulimit -Hn\"",
+              start, targets->descriptors_wanted, targets->descriptors_wanted + DESCRIPTOR_RESERVE,
+              budget.limit);
+}
+
+struct targets *targets_scan(const struct plan *plan, const struct machine *machine,
+                             struct budget budget, const struct targets *previous)
+{
+    struct targets *targets = xcalloc(1, sizeof *targets);
+    struct arena *arena = &targets->arena;
+    if (previous && previous->cgroup_root)
+        targets->cgroup_root = arena_strdup(arena, previous->cgroup_root);
+    struct scan scan = {targets, previous, plan, machine, budget.limit - budget.reserved};
+    admit_cpus(&scan);
+
+    ARRAY(struct candidates) sections = {0};
+    ARRAY_FOR_EACH (section, &plan->sections)
+        ARRAY_APPEND(arena, &sections, find_candidates(&scan, *section));
+    ARRAY_FOR_EACH (candidates, &sections)
+        admit_workloads(&scan, candidates, true);
+    ARRAY_FOR_EACH (candidates, &sections) {
+        admit_workloads(&scan, candidates, false);
+        for (size_t i = 0; i < candidates->found.count; i++)
+            if (candidates->admitted[i])
+                ARRAY_APPEND(arena, &targets->workloads, candidates->found.items[i]);
+    }
+    warn_of_nesting(targets);
+    warn_of_descriptors(targets, budget, previous);
+    return targets;
+}
+
+void targets_free(struct targets *targets)
+{
+    if (!targets)
+        return;
+    notes_free(&targets->notes);
+    arena_free(&targets->arena);
+    free(targets);
+}
+
+bool targets_equal(const struct targets *left, const struct targets *right)
+{
+    if (left->workloads.count != right->workloads.count)
+        return false;
+    for (size_t i = 0; i < left->workloads.count; i++) {
+        const struct workload *a = &left->workloads.items[i], *b = &right->workloads.items[i];
+        if (a->section != b->section || !text_equal(a->name, b->name) ||
+            !text_equal(a->identity, b->identity))
+            return false;
+    }
+    return true;
+}
+
+struct budget budget_for_limit(size_t limit)
+{
+    return (struct budget){limit, limit / 4 < DESCRIPTOR_RESERVE ? limit / 4 : DESCRIPTOR_RESERVE};
+}
