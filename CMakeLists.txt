@@ -53,10 +53,8 @@ if(PMU_OS STREQUAL "linux")
   target_link_libraries(pmu PUBLIC PkgConfig::SECURITY ${PFM_LIBRARY})
 endif()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
 add_executable(pmu-exporter src/main.c)
 target_link_libraries(pmu-exporter PRIVATE pmu)
-endif()
 
 if(BUILD_TESTING)
   enable_testing()

@@ -37,6 +37,7 @@ struct series {
 struct health {
     const char *event, *pmu, *group, *help;
     enum scope scope;
+    bool required;
     enum cause problem; /* CAUSE_NONE while it is up */
     const char *why;
     double enabled, running; /* in the last interval, over all targets */

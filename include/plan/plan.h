@@ -114,6 +114,10 @@ void plan_free(struct plan *plan);
  * can be counted or a required group cannot. */
 bool plan_report(const struct plan *plan, struct notes *notes);
 
+/* Whether a name is unknown or a term is wrong. `serve` carries on past those, since one file
+ * serves a mixed fleet; `check` and `stat` do not. */
+bool plan_has_mistakes(const struct plan *plan);
+
 /* Fills each group's coverage by playing through the kernel's rotation. */
 void plan_estimate_coverage(struct plan *plan, struct oracle *oracle);
 

@@ -10,11 +10,10 @@ struct invocation {
     bool json, systemd_socket, syntax_only;
     const char *record_file;
     string_list events, presets, metrics; /* for `stat` */
-    uint64_t interval;
+    uint64_t interval, count;
     char **arguments; /* what is left after the flags, ending with NULL */
 };
 
-enum status command_serve(const struct invocation *invocation);
 enum status command_check(const struct invocation *invocation);
 enum status command_list(const struct invocation *invocation);
 enum status command_describe(const struct invocation *invocation);

@@ -44,8 +44,9 @@ static struct group_links link_group(struct connector *connector, const struct p
     links.health = arena_alloc(&connector->scratch, group->exports.count * sizeof *links.health);
     for (size_t i = 0; i < group->exports.count; i++) {
         const struct plan_export *export = &group->exports.items[i];
-        const struct health health = {export->event.label, export->event.pmu, group->name,
-                                      export->help,        group->scope,      .why = ""};
+        const struct health health = {
+            export->event.label, export->event.pmu,        group->name, export->help,
+            group->scope,        group->section->required, .why = ""};
         bool is_new;
         links.health[i] = find_health(connector, health, &is_new);
     }

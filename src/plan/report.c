@@ -64,9 +64,23 @@ bool plan_report(const struct plan *plan, struct notes *notes)
     ARRAY_FOR_EACH (complaint, &complaints)
         note_complaint(&arena, *complaint, empty, notes);
     arena_free(&arena);
+    ARRAY_FOR_EACH (group, &plan->groups)
+        if ((*group)->coverage == 0)
+            notes_add(notes, (*group)->section->required ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN,
+                      "%sgroup %s opens but does not run: it needs more counters than pinned "
+                      "events and the NMI watchdog leave. Make it smaller, or free them",
+                      (*group)->section->origin, (*group)->name);
     if (empty)
         notes_add(
             notes, LOG_LEVEL_ERROR,
             "nothing can be counted here; \"pmu-exporter doctor\" shows what this machine offers");
     return notes->errors == errors;
+}
+
+bool plan_has_mistakes(const struct plan *plan)
+{
+    ARRAY_FOR_EACH (omission, &plan->omissions)
+        if (omission->cause == CAUSE_UNKNOWN || omission->cause == CAUSE_INVALID)
+            return true;
+    return false;
 }

@@ -9,6 +9,12 @@
 
 enum { READ_ATTEMPTS = 8 };
 
+/* A clock counts the same whatever is excluded, and without kernel mode it needs no privilege. */
+static bool is_clock(const struct event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 static int open_member(const struct group_request *request, size_t member, int pid, int leader)
 {
     const struct event *event = request->events[member];
@@ -28,7 +34,7 @@ static int open_member(const struct group_request *request, size_t member, int p
         .inherit = follows_tasks,
         .inherit_thread = follows_tasks && !request->from_exec,
         .exclude_user = event->exclude_user,
-        .exclude_kernel = event->exclude_kernel,
+        .exclude_kernel = event->exclude_kernel || (request->cpu < 0 && is_clock(event)),
         .exclude_hv = event->exclude_hypervisor,
         .exclude_host = event->exclude_host,
         .exclude_guest = event->exclude_guest,

@@ -1,0 +1,25 @@
+/* From a configuration to open counters. `serve`, `check` and `stat` all count through this. */
+#pragma once
+
+#include "collector/collector.h"
+#include "daemon/setup.h"
+
+struct pipeline {
+    struct backend *backend;
+    struct budget budget;
+    struct collector *collector;
+    struct setup setup;
+    struct plan *plan;
+    uint64_t window; /* if not 0, replaces every metric's own */
+};
+
+/* Borrows the backend and the clock. */
+struct pipeline pipeline_new(struct backend *backend, const struct clock *clock,
+                             size_t descriptor_limit);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Starts counting what `setup` says, and takes it over. A later call that fails changes nothing. */
+enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes);
+
+/* Notices the CPUs, cgroups and processes that came or went. */
+void pipeline_rescan(struct pipeline *pipeline, struct notes *notes);

@@ -1,0 +1,186 @@
+#include "flags.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum { OPERAND = 1, FIRST_FLAG_CODE = 256 };
+
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+
+static bool parse_interval(const char *text, uint64_t *interval, struct error *err)
+{
+    uint64_t milliseconds; /* a bare number, as perf takes it */
+    if (text_to_u64(text, &milliseconds) && milliseconds <= UINT32_MAX)
+        *interval = milliseconds * MILLISECOND;
+    else if (!duration_parse(text, interval, err))
+        return false;
+    return *interval >= SHORTEST_INTERVAL ||
+           FAIL(err, CAUSE_INVALID, "the shortest interval is 10ms");
+}
+
+static bool parse_level(const char *text, enum log_level *level, struct error *err)
+{
+    for (*level = LOG_LEVEL_DEBUG; *level <= LOG_LEVEL_ERROR; ++*level)
+        if (text_equal_nocase(text, log_level_name(*level)))
+            return true;
+    return FAIL(err, CAUSE_INVALID, "\"%s\" is not debug, info, warn or error", text);
+}
+
+static const char *without_trailing_slashes(struct arena *arena, const char *path)
+{
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/')
+        length--;
+    return arena_strndup(arena, path, length);
+}
+
+static bool set_flag(struct arguments *arguments, enum flag flag, const char *value,
+                     struct error *err)
+{
+    struct arena *arena = &arguments->arena;
+    struct invocation *invocation = &arguments->invocation;
+    struct setup_options *setup = &invocation->setup;
+    bool *switches[FLAG_COUNT] = {
+        [FLAG_SYSTEMD_SOCKET] = &invocation->systemd_socket,
+        [FLAG_SYNTAX_ONLY] = &invocation->syntax_only,
+        [FLAG_JSON] = &invocation->json,
+        [FLAG_VERSION] = &arguments->version,
+        [FLAG_HELP] = &arguments->help,
+    };
+    string_list *lists[FLAG_COUNT] = {
+        [FLAG_LISTEN] = &setup->listen,        [FLAG_CATALOG] = &setup->catalogs,
+        [FLAG_EVENTS] = &invocation->events,   [FLAG_PRESET] = &invocation->presets,
+        [FLAG_METRICS] = &invocation->metrics,
+    };
+    if (switches[flag])
+        *switches[flag] = true;
+    if (lists[flag])
+        ARRAY_APPEND(arena, lists[flag], value);
+
+    switch (flag) {
+    case FLAG_CONFIG:
+        setup->config_file = value;
+        return true;
+    case FLAG_RECORD:
+        invocation->record_file = value;
+        return true;
+    case FLAG_ROOT:
+        setup->root = without_trailing_slashes(arena, value);
+        return true;
+    case FLAG_LISTEN:
+        return config_parse_address(value, &(struct config_address){0}, err);
+    case FLAG_METRICS_PATH:
+        setup->metrics_path = value;
+        return config_check_metrics_path(value, err);
+    case FLAG_INTERVAL:
+        return parse_interval(value, &invocation->interval, err);
+    case FLAG_REPEAT:
+        return (text_to_u64(value, &invocation->count) && invocation->count) ||
+               FAIL(err, CAUSE_INVALID, "\"%s\" is not a number above 0", value);
+    case FLAG_LOG_LEVEL:
+        return parse_level(value, &arguments->log_level, err);
+    case FLAG_LOG_FORMAT:
+        arguments->log_format =
+            text_equal_nocase(value, "json") ? LOG_FORMAT_JSON : LOG_FORMAT_LOGFMT;
+        return arguments->log_format == LOG_FORMAT_JSON || text_equal_nocase(value, "logfmt") ||
+               FAIL(err, CAUSE_INVALID, "\"%s\" is not logfmt or json", value);
+    default:
+        return true;
+    }
+}
+
+static bool set_verb(struct arguments *arguments, const char *name, struct error *err)
+{
+    struct suggestion suggestion = {.typed = name};
+    arguments->verb_given = true;
+    for (arguments->verb = VERB_SERVE; arguments->verb < VERB_COUNT; arguments->verb++) {
+        if (text_equal(name, verb_table[arguments->verb].name))
+            return true;
+        suggestion_offer(&suggestion, verb_table[arguments->verb].name);
+    }
+    return FAIL(err, CAUSE_INVALID, "unknown command \"%s\"%s", name, suggestion.text);
+}
+
+static bool refuse_flag(struct arena *arena, int code, const char *word, struct error *err)
+{
+    if (code == ':')
+        return FAIL(err, CAUSE_INVALID, "%s needs a value", word);
+    if (optopt >= FIRST_FLAG_CODE)
+        return FAIL(err, CAUSE_INVALID, "--%s takes no value",
+                    flag_table[optopt - FIRST_FLAG_CODE].name);
+    struct suggestion suggestion = {.typed = arena_strndup(arena, word, strcspn(word, "="))};
+    for (enum flag flag = FLAG_CONFIG; flag < FLAG_COUNT; flag++)
+        suggestion_offer(&suggestion, arena_printf(arena, "--%s", flag_table[flag].name));
+    return FAIL(err, CAUSE_INVALID, "unknown flag \"%s\"%s", suggestion.typed, suggestion.text);
+}
+
+static enum flag flag_for(int code)
+{
+    enum flag flag = FLAG_CONFIG;
+    while (flag < FLAG_COUNT && code != FIRST_FLAG_CODE + (int)flag &&
+           code != flag_table[flag].letter)
+        flag++;
+    return flag;
+}
+
+static const char *describe_flags(struct arena *arena, struct option *options)
+{
+    const char *letters = "-:"; /* operands come in order, and we word the errors */
+    for (enum flag flag = FLAG_CONFIG; flag < FLAG_COUNT; flag++) {
+        const struct flag_info *info = &flag_table[flag];
+        options[flag] = (struct option){info->name, info->value ? required_argument : no_argument,
+                                        NULL, FIRST_FLAG_CODE + (int)flag};
+        if (info->letter)
+            letters = arena_printf(arena, "%s%c%s", letters, info->letter, info->value ? ":" : "");
+    }
+    return letters;
+}
+
+static bool suits_verb(const struct arguments *arguments, unsigned given, size_t operands,
+                       struct error *err)
+{
+    const struct verb_info *verb = &verb_table[arguments->verb];
+    for (enum flag flag = FLAG_CONFIG; flag < FLAG_COUNT; flag++)
+        if ((given >> flag & 1) && !(flag_table[flag].verbs >> arguments->verb & 1))
+            return FAIL(err, CAUSE_INVALID, "%s does not take --%s", verb->name,
+                        flag_table[flag].name);
+    return (operands >= verb->fewest_operands && operands <= verb->most_operands) ||
+           FAIL(err, CAUSE_INVALID, "usage: pmu-exporter %s [FLAGS]%s", verb->name, verb->operands);
+}
+
+bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *err)
+{
+    *arguments = (struct arguments){.log_level = LOG_LEVEL_INFO, .invocation.setup.root = ""};
+    struct arena *arena = &arguments->arena;
+    struct option options[FLAG_COUNT + 1] = {0};
+    const char *letters = describe_flags(arena, options);
+    ARRAY(char *) operands = {0};
+    unsigned given = 0;
+    for (int code, word = 1; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;
+         word = optind) {
+        enum flag flag = flag_for(code);
+        if (code == OPERAND && !arguments->verb_given) {
+            if (!set_verb(arguments, optarg, err))
+                return false;
+        } else if (code == OPERAND) {
+            ARRAY_APPEND(arena, &operands, optarg);
+            if (arguments->verb == VERB_STAT) /* the rest belongs to the command */
+                break;
+        } else if (flag == FLAG_COUNT) {
+            return refuse_flag(arena, code, argv[word], err);
+        } else if (!set_flag(arguments, flag, optarg, err)) {
+            error_prefix(err, "--%s: ", flag_table[flag].name);
+            return false;
+        } else {
+            given |= 1U << flag;
+        }
+    }
+    for (int i = optind; i <= argc; i++)
+        ARRAY_APPEND(arena, &operands, argv[i]);
+    arguments->invocation.arguments = operands.items;
+    return arguments->help || arguments->version ||
+           suits_verb(arguments, given, operands.count - 1, err);
+}

@@ -1,0 +1,78 @@
+#include "flags.h"
+
+#include <stdio.h>
+
+enum {
+    SERVE = 1 << VERB_SERVE,
+    CHECK = 1 << VERB_CHECK,
+    DOCTOR = 1 << VERB_DOCTOR,
+    STAT = 1 << VERB_STAT,
+    ALL = (1 << VERB_COUNT) - 1,
+};
+
+const struct verb_info verb_table[VERB_COUNT] = {
+    [VERB_SERVE] = {"serve", "", "Serve metrics (the default). SIGHUP reloads.", 0, 0},
+    [VERB_CHECK] = {"check", "", "Validate the configuration here, and print the plan.", 0, 0},
+    [VERB_LIST] = {"list", " [PATTERN]", "List events, presets and metrics.", 0, 1},
+    [VERB_DESCRIBE] = {"describe", " EVENT", "Show an event's source and encoding.", 1, 1},
+    [VERB_DOCTOR] = {"doctor", "", "Explain what stands in the way of counting.", 0, 0},
+    [VERB_STAT] = {"stat", " [-- COMMAND...]", "Print counts for the machine or for a command.", 0,
+                   SIZE_MAX},
+};
+
+const struct flag_info flag_table[FLAG_COUNT] = {
+    [FLAG_CONFIG] = {"config.file", 'c', ALL, "FILE",
+                     "default: /etc/pmu-exporter/pmu-exporter.ini, else built in"},
+    [FLAG_LISTEN] = {"web.listen-address", 0, SERVE | CHECK, "ADDR",
+                     "repeatable; default 127.0.0.1:10768"},
+    [FLAG_METRICS_PATH] = {"web.telemetry-path", 0, SERVE | CHECK, "PATH", "default /metrics"},
+    [FLAG_SYSTEMD_SOCKET] = {"web.systemd-socket", 0, SERVE | CHECK, NULL,
+                             "serve on the sockets that systemd passes"},
+    [FLAG_SYNTAX_ONLY] = {"syntax-only", 0, CHECK, NULL, "check the file alone, on any machine"},
+    [FLAG_RECORD] = {"record", 0, DOCTOR, "FILE", "save this machine's facts as a tar file"},
+    [FLAG_EVENTS] = {"events", 'e', STAT, "EVENTS", "repeatable; names as in perf stat -e"},
+    [FLAG_PRESET] = {"preset", 'p', STAT, "PRESET", "repeatable; such as basic, topdown or cache"},
+    [FLAG_METRICS] = {"metrics", 'm', STAT, "METRICS",
+                      "repeatable; from a preset, a catalog or the file"},
+    [FLAG_INTERVAL] = {"interval", 'I', STAT, "INTERVAL",
+                       "such as 500ms; default 1s for the machine"},
+    [FLAG_REPEAT] = {"count", 'n', STAT, "N", "stop printing the machine after N intervals"},
+    [FLAG_ROOT] = {"path.rootfs", 0, ALL, "DIR", "read DIR/sys and DIR/proc"},
+    [FLAG_CATALOG] = {"catalog", 0, ALL, "PATH", "repeatable; a vendor's event tables"},
+    [FLAG_JSON] = {"json", 0, ALL & ~SERVE, NULL, "machine-readable output"},
+    [FLAG_LOG_LEVEL] = {"log.level", 0, ALL, "LEVEL", "debug, info, warn or error"},
+    [FLAG_LOG_FORMAT] = {"log.format", 0, ALL, "FORMAT", "logfmt or json"},
+    [FLAG_VERSION] = {"version", 0, ALL, NULL, "print the version"},
+    [FLAG_HELP] = {"help", 'h', ALL, NULL, "print help; also after a command"},
+};
+
+static void print_verbs(struct arena *arena)
+{
+    puts("Usage: pmu-exporter [COMMAND] [FLAGS]\n\n"
+         "A Prometheus exporter for CPU performance counters.\n\nCommands:");
+    for (enum verb verb = VERB_SERVE; verb < VERB_COUNT; verb++)
+        printf("  %-22s %s\n",
+               arena_printf(arena, "%s%s", verb_table[verb].name, verb_table[verb].operands),
+               verb_table[verb].help);
+}
+
+void arguments_print_help(const struct arguments *arguments)
+{
+    struct arena arena = {0};
+    const struct verb_info *verb = &verb_table[arguments->verb];
+    unsigned shown = arguments->verb_given ? 1U << arguments->verb : SERVE;
+    if (arguments->verb_given)
+        printf("Usage: pmu-exporter %s [FLAGS]%s\n\n%s\n", verb->name, verb->operands, verb->help);
+    else
+        print_verbs(&arena);
+    puts("\nFlags:");
+    for (const struct flag_info *flag = flag_table; flag < flag_table + FLAG_COUNT; flag++) {
+        if (!(flag->verbs & shown) && (arguments->verb_given || flag != &flag_table[FLAG_JSON]))
+            continue;
+        const char *letter = flag->letter ? arena_printf(&arena, "-%c,", flag->letter) : "";
+        printf("  %3s --%-24s %s\n", letter,
+               arena_printf(&arena, "%s %s", flag->name, flag->value ? flag->value : ""),
+               flag->help);
+    }
+    arena_free(&arena);
+}

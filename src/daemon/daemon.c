@@ -1,0 +1,214 @@
+/* The main thread owns signals and every change. The HTTP thread only reads and renders. */
+#include "daemon/daemon.h"
+
+#include "base/text.h"
+#include "daemon/pipeline.h"
+#include "daemon/signals.h"
+#include "http/server.h"
+#include "metrics/exposition.h"
+#include "metrics/status.h"
+#include "notify.h"
+#include "platform/system.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+struct daemon {
+    const struct setup_options *options;
+    struct pipeline pipeline;
+    struct exposition *exposition;
+    struct http_server *server;
+    const char *bound; /* the `listen` list that the server started with */
+    struct arena arena;
+    struct notes notes;
+    atomic_bool ready, reload_successful;
+    _Atomic time_t loaded_at;
+};
+
+static void render_metrics(void *context, bool openmetrics, struct buffer *body)
+{
+    struct daemon *daemon = context;
+    const struct reload_state reload = {daemon->reload_successful, (double)daemon->loaded_at};
+    struct collector *collector = daemon->pipeline.collector;
+    exposition_render(daemon->exposition, collector_acquire(collector), reload, openmetrics, body);
+    collector_release(collector);
+}
+
+static void render_status(void *context, struct buffer *json)
+{
+    struct collector *collector = ((struct daemon *)context)->pipeline.collector;
+    status_render(collector_acquire(collector), json);
+    collector_release(collector);
+}
+
+static bool is_ready(void *context)
+{
+    return ((struct daemon *)context)->ready;
+}
+
+static void log_notes(struct daemon *daemon)
+{
+    bool told_systemd = false;
+    ARRAY_FOR_EACH (note, &daemon->notes.list) {
+        if (note->level != LOG_LEVEL_ERROR) {
+            log_write(note->level, "%s", note->text);
+            continue;
+        }
+        log_write(LOG_LEVEL_ERROR, "%.*s", INT_MAX, note->text); /* not limited with the warnings */
+        if (!told_systemd)
+            notify_send("STATUS=%s", text_printable(&daemon->notes.arena, note->text));
+        told_systemd = true;
+    }
+    notes_free(&daemon->notes);
+}
+
+static enum status refuse(struct daemon *daemon, const struct error *err)
+{
+    notes_add(&daemon->notes, LOG_LEVEL_ERROR, "%s", err->text);
+    return STATUS_CANNOT;
+}
+
+/* Everything that can fail comes before the first change. */
+static enum status load(struct daemon *daemon, struct http_settings **settings)
+{
+    struct setup setup;
+    enum status status = setup_load(&setup, daemon->options, &daemon->notes);
+    if (status != STATUS_OK)
+        return status;
+    struct error err;
+    const struct config *running = daemon->pipeline.setup.config;
+    if (running && !running->server.tls_cert_file != !setup.config->server.tls_cert_file)
+        error_set(&err, CAUSE_INVALID,
+                  "TLS cannot be turned on or off by a reload; restart instead");
+    else
+        *settings = http_settings_load(&setup.config->server, &err);
+    if (!*settings) {
+        setup_free(&setup);
+        return refuse(daemon, &err);
+    }
+    system_avoid_cpus(&setup.machine->isolated);
+    status = pipeline_apply(&daemon->pipeline, &setup, &daemon->notes);
+    if (status != STATUS_OK)
+        http_settings_free(*settings);
+    return status;
+}
+
+static const char *listen_list(const struct daemon *daemon, struct arena *arena)
+{
+    string_list addresses = {0};
+    ARRAY_FOR_EACH (address, &daemon->pipeline.setup.config->server.listen)
+        ARRAY_APPEND(arena, &addresses, address->text);
+    return text_join(arena, &addresses, ", ");
+}
+
+static enum status start(struct daemon *daemon, bool systemd_socket)
+{
+    struct http_settings *settings = NULL;
+    enum status status = load(daemon, &settings);
+    if (status != STATUS_OK)
+        return status;
+    daemon->loaded_at = time(NULL);
+    daemon->bound = listen_list(daemon, &daemon->arena);
+    const struct http_options options = {
+        .listen = &daemon->pipeline.setup.config->server.listen,
+        .systemd_socket = systemd_socket,
+        .max_connections = (unsigned)(HTTP_MAX_CONNECTIONS * daemon->pipeline.budget.reserved /
+                                      DESCRIPTOR_RESERVE),
+        .content = {daemon, render_metrics, render_status, is_ready},
+    };
+    struct error err;
+    daemon->server = http_server_start(&options, settings, &err);
+    if (!daemon->server)
+        return refuse(daemon, &err);
+
+    log_notes(daemon);
+    const string_list urls = http_server_urls(daemon->server, &daemon->arena);
+    ARRAY_FOR_EACH (url, &urls)
+        log_write(LOG_LEVEL_INFO, "serving %s", *url);
+    notify_send("READY=1\nSTATUS=Serving %s", text_join(&daemon->arena, &urls, ", "));
+    return STATUS_OK;
+}
+
+static void reload(struct daemon *daemon)
+{
+    notify_send("RELOADING=1\nMONOTONIC_USEC=%" PRIu64, clock_now(&monotonic_clock) / 1000);
+    pipeline_rescan(&daemon->pipeline, &daemon->notes); /* what has gone by itself gets its grace */
+    struct http_settings *settings = NULL;
+    struct error err;
+    enum status status = load(daemon, &settings);
+    if (status == STATUS_OK && !http_server_update(daemon->server, settings, &err))
+        status = refuse(daemon, &err);
+    if (!text_equal(listen_list(daemon, &daemon->notes.arena), daemon->bound))
+        notes_add(&daemon->notes, LOG_LEVEL_WARN,
+                  "still listening on %s; a new `listen` takes a restart", daemon->bound);
+    log_notes(daemon);
+
+    daemon->reload_successful = status == STATUS_OK;
+    if (status == STATUS_OK) {
+        daemon->loaded_at = time(NULL);
+        log_write(LOG_LEVEL_INFO, "configuration reloaded");
+    } else {
+        log_write(LOG_LEVEL_ERROR, "reload failed; the last good configuration keeps serving");
+    }
+    notify_send("READY=1%s", status == STATUS_OK ? "\nSTATUS=Reloaded" : "");
+}
+
+static uint64_t next_rescan(const struct daemon *daemon)
+{
+    return clock_now(&monotonic_clock) + daemon->pipeline.plan->settings.rescan_interval;
+}
+
+static void serve(struct daemon *daemon)
+{
+    uint64_t watchdog = notify_watchdog_interval();
+    uint64_t rescan_at = next_rescan(daemon), ping_at = watchdog ? 0 : UINT64_MAX;
+    for (;;) {
+        int number = signals_wait(rescan_at < ping_at ? rescan_at : ping_at);
+        if (number == SIGTERM || number == SIGINT)
+            return;
+        uint64_t now = clock_now(&monotonic_clock);
+        if (now >= ping_at) {
+            notify_send("WATCHDOG=1");
+            ping_at = now + watchdog;
+        }
+        if (number == SIGHUP) {
+            reload(daemon);
+            rescan_at = next_rescan(daemon);
+        } else if (now >= rescan_at) {
+            pipeline_rescan(&daemon->pipeline, &daemon->notes);
+            log_notes(daemon);
+            rescan_at = next_rescan(daemon);
+        }
+    }
+}
+
+enum status daemon_run(const struct setup_options *options, bool systemd_socket,
+                       struct backend *backend)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signals_catch(SIGHUP);
+    signals_catch(SIGINT);
+    signals_catch(SIGTERM);
+    struct daemon daemon = {
+        .options = options,
+        .pipeline = pipeline_new(backend, &monotonic_clock, system_raise_descriptor_limit()),
+        .exposition = exposition_new(),
+        .ready = true,
+        .reload_successful = true,
+    };
+    enum status status = start(&daemon, systemd_socket);
+    log_notes(&daemon);
+    if (status == STATUS_OK) {
+        serve(&daemon);
+        daemon.ready = false;
+        notify_send("STOPPING=1");
+        log_write(LOG_LEVEL_INFO, "stopping");
+        http_server_stop(daemon.server);
+    }
+    exposition_free(daemon.exposition);
+    pipeline_free(&daemon.pipeline);
+    arena_free(&daemon.arena);
+    return status;
+}

@@ -1,0 +1,130 @@
+#include "daemon/pipeline.h"
+
+#include "platform/system.h"
+#include "platform/trial.h"
+
+struct pipeline pipeline_new(struct backend *backend, const struct clock *clock,
+                             size_t descriptor_limit)
+{
+    const struct budget budget = budget_for_limit(descriptor_limit);
+    return (struct pipeline){backend, budget, collector_new(backend, clock, budget), .window = 0};
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    collector_free(pipeline->collector);
+    plan_free(pipeline->plan);
+    setup_free(&pipeline->setup);
+}
+
+static enum status make_plan(const struct pipeline *pipeline, const struct setup *setup,
+                             struct oracle *oracle, struct plan **plan, struct notes *notes)
+{
+    struct resolver *resolver = resolver_new(setup->machine, setup->config, notes);
+    if (!resolver)
+        return STATUS_CANNOT;
+    const struct plan_request request = {setup->config, setup->machine, resolver, oracle,
+                                         pipeline->plan};
+    *plan = plan_build(&request, notes);
+    resolver_free(resolver);
+    if (!*plan)
+        return STATUS_USAGE;
+    if (!pipeline->plan) /* later, our own pinned groups would be counted twice */
+        plan_estimate_coverage(*plan, oracle);
+    ARRAY_FOR_EACH (formula, &(*plan)->formulas)
+        if (pipeline->window)
+            (*formula)->window = pipeline->window;
+    return STATUS_OK;
+}
+
+static void adopt_plan(struct pipeline *pipeline, struct plan *plan, const struct machine *machine,
+                       struct notes *notes)
+{
+    collector_update(pipeline->collector, plan, machine, notes);
+    if (plan != pipeline->plan)
+        plan_free(pipeline->plan);
+    pipeline->plan = plan;
+}
+
+/* What the plan promised can still fail to open, above all for want of descriptors. */
+static bool opened_enough(struct pipeline *pipeline, struct notes *notes)
+{
+    size_t errors = notes->errors;
+    const struct snapshot *snapshot = collector_acquire(pipeline->collector);
+    if (!snapshot->open_groups && !snapshot->scopes[SCOPE_CGROUP] &&
+        !snapshot->scopes[SCOPE_PROCESS])
+        notes_add(notes, LOG_LEVEL_ERROR, "nothing can be counted here: no group could be opened");
+    ARRAY_FOR_EACH (item, &snapshot->health) {
+        const struct health *health = *item;
+        if (health->required && health->problem && health->problem != CAUSE_NOT_SCHEDULED)
+            notes_add(notes, LOG_LEVEL_ERROR, "cannot count %s: %s (its group has required = true)",
+                      health->event, health->why);
+    }
+    collector_release(pipeline->collector);
+    return notes->errors == errors;
+}
+
+static struct trial begin_trial(const struct pipeline *pipeline)
+{
+    return trial_begin(pipeline->backend, pipeline->budget.limit / 8);
+}
+
+enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes)
+{
+    bool first = !pipeline->plan;
+    struct trial trial = begin_trial(pipeline);
+    struct plan *plan = NULL;
+    enum status status = make_plan(pipeline, setup, &trial.oracle, &plan, notes);
+    if (status == STATUS_OK && !plan_report(plan, notes))
+        status = STATUS_CANNOT;
+    if (status == STATUS_OK) {
+        adopt_plan(pipeline, plan, setup->machine, notes);
+        const struct setup old = pipeline->setup;
+        pipeline->setup = *setup;
+        *setup = old;
+    } else {
+        plan_free(plan);
+    }
+    bool held = trial.held.count > 0;
+    trial_end(&trial);
+    if (held &&
+        status == STATUS_OK) /* near the limit, some groups had to wait for those descriptors */
+        collector_update(pipeline->collector, plan, pipeline->setup.machine, notes);
+    setup_free(setup);
+    system_trim_memory();
+    return status == STATUS_OK && first && !opened_enough(pipeline, notes) ? STATUS_CANNOT : status;
+}
+
+/* The plan is made again, since PMUs list only online CPUs and formulas know how many there are. */
+static void follow_hotplug(struct pipeline *pipeline, struct machine *machine, struct notes *notes)
+{
+    struct trial trial = begin_trial(pipeline);
+    struct notes said_before = {0};
+    struct plan *plan = NULL;
+    const struct setup setup = {pipeline->setup.config, machine};
+    if (make_plan(pipeline, &setup, &trial.oracle, &plan, &said_before) != STATUS_OK) {
+        notes_add(notes, LOG_LEVEL_WARN,
+                  "CPUs came or went, and the plan cannot be made again; new CPUs are not counted. "
+                  "\"pmu-exporter check\" tells why");
+        plan = pipeline->plan;
+    }
+    notes_free(&said_before);
+    notes_add(notes, LOG_LEVEL_INFO, "online CPUs are now %s",
+              cpuset_format(&notes->arena, &machine->online));
+    adopt_plan(pipeline, plan, machine, notes);
+    trial_end(&trial);
+    machine_free(pipeline->setup.machine);
+    pipeline->setup.machine = machine;
+    system_trim_memory();
+}
+
+void pipeline_rescan(struct pipeline *pipeline, struct notes *notes)
+{
+    const struct machine *known = pipeline->setup.machine;
+    struct error err;
+    struct machine *machine = machine_is_current(known) ? NULL : machine_load(known->root, &err);
+    if (machine)
+        follow_hotplug(pipeline, machine, notes);
+    else
+        collector_update(pipeline->collector, pipeline->plan, known, notes);
+}
