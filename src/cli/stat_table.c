@@ -105,8 +105,7 @@ static double share_of(const struct sheet *sheet, const struct row *row)
 
 static const char *unit_of(const struct series *series)
 {
-    static const char *const units[] = {"", "seconds", "bytes", "joules", ""};
-    return units[series->family];
+    return series->family < FAMILY_LEVEL ? unit_name((enum unit)series->family) : "";
 }
 
 static const char *with_commas(struct arena *arena, double value, bool whole)

@@ -143,8 +143,9 @@ static void omit_unknown_metric(const struct asker *asker, const char *name)
     ARRAY_FOR_EACH (metric, &planner->request.config->metrics)
         suggestion_offer(&suggestion, metric->name);
     for (const struct preset *const *preset = presets; *preset; preset++) {
-        for (size_t i = 0; i < (*preset)->row_count; i++) {
-            const struct preset_row *row = &(*preset)->rows[i];
+        const preset_rows rows = preset_all_rows(&planner->scratch, *preset);
+        ARRAY_FOR_EACH (item, &rows) {
+            const struct preset_row *row = *item;
             if (row->role == PRESET_METRIC)
                 suggestion_offer(&suggestion, row->name);
             elsewhere |= row->role == PRESET_METRIC && text_equal_nocase(row->name, name);
