@@ -67,7 +67,8 @@ struct machine {
     size_t present_cpus;
     ARRAY(struct pmu) pmus;
     struct counter_facts counters;
-    double tsc_hertz; /* 0 where it cannot be told */
+    bool whole_cpus_only; /* on a Mac: no cgroup or process can be counted */
+    double tsc_hertz;     /* 0 where it cannot be told */
 };
 
 /* Reads the machine below `root`, which is "" for this one. */

@@ -153,7 +153,7 @@ static void print_bar(struct sheet *sheet, const struct row *row)
     double share = share_of(sheet, row);
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, series->detail[0] ? '-' : '#',
-           isfinite(share) ? (size_t)lround(fmin(share, 1) * BAR_WIDTH) : 0);
+           isfinite(share) ? (size_t)lround(fmin(share, 1) * (double)BAR_WIDTH) : 0);
     printf("%20s %-*s%-*s %s\n",
            isfinite(share) ? arena_printf(&sheet->arena, "%.1f%%", 100 * share) : "undefined",
            series->detail[0] ? 10 : 8, "", series->detail[0] ? 19 : 21,

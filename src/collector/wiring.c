@@ -93,7 +93,7 @@ static void add_outlet(struct connector *connector, struct feed *feed, struct si
     struct series identity = {.pmu = event->pmu, .name = event->label, .scale = event->scale};
     identity.family = export->health_only ? FAMILY_COUNT
                       : event->snapshot   ? FAMILY_LEVEL
-                                          : (enum family)(FAMILY_EVENTS + event->unit);
+                                          : (enum family)(FAMILY_EVENTS + (int)event->unit);
     if (export->health_only) {
         identity.detail = links->group->name;
         identity.scale = 1;

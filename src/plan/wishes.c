@@ -117,6 +117,9 @@ static bool is_countable(struct planner *planner, const struct plan_section *sec
     const struct event *event = &wish->event;
     if (event->foreign)
         return FAIL(err, CAUSE_UNSUPPORTED, "%s", event->foreign);
+    if (planner->request.machine->whole_cpus_only && section->scope != SCOPE_CPU)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "this system counts only whole CPUs, not cgroups, processes or commands");
     if (event->pmu_kind == PMU_UNCORE && section->scope != SCOPE_CPU)
         return FAIL(err, CAUSE_UNSUPPORTED,
                     "an uncore unit cannot tell whose work it counts; use a group without cgroups "

@@ -19,3 +19,7 @@ foreach(name backend machine)
   add_test(NAME apple.${name} COMMAND apple.${name})
   set_tests_properties(apple.${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_executable(pmu-exporter-macos ${src}/main.c)
+target_link_libraries(pmu-exporter-macos PRIVATE darwin)
+set_target_properties(pmu-exporter-macos PROPERTIES RUNTIME_OUTPUT_DIRECTORY ..)

@@ -78,6 +78,7 @@ struct machine *machine_load(const char *root, struct error *err)
     struct machine *machine = ARENA_NEW(&arena, struct machine);
     machine->arena = arena;
     machine->root = arena_strdup(&machine->arena, root);
+    machine->whole_cpus_only = true;
     const char *brand = sysctl_text(&machine->arena, "machdep.cpu.brand_string");
     add_cpus(machine, count, brand);
     identify(machine, brand);
