@@ -6,10 +6,6 @@
 
 #include <stdio.h>
 
-#pragma weak command_list
-#pragma weak command_describe
-#pragma weak command_doctor
-
 static enum log_level threshold = LOG_LEVEL_INFO;
 
 void command_print_notes(struct notes *notes)

@@ -1,0 +1,196 @@
+/* `doctor`: the machine, and whatever stands in the way of counting on it. */
+#include "doctor.h"
+
+#include "base/text.h"
+#include "daemon/pipeline.h"
+#include "platform/system.h"
+#include "platform/trial.h"
+
+#include <stdio.h>
+
+enum { MOST_COUNTERS = 32 };
+
+void finding_add(struct examination *exam, const char *check, enum severity severity,
+                 const char *remedy, const char *format, ...)
+{
+    static const char *const names[] = {"ok", "warning", "problem"};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *detail = arena_vprintf(exam->arena, format, arguments);
+    va_end(arguments);
+    json_array_append_new(exam->findings,
+                          json_pack("{ss ss so so}", "check", check, "status", names[severity],
+                                    "detail", json_text(detail), "remedy",
+                                    json_text(severity == SEVERITY_OK ? NULL : remedy)));
+}
+
+static event_list resolve(struct examination *exam, const char *name)
+{
+    event_list events = {0};
+    struct error ignored;
+    resolver_resolve(exam->prober.survey->resolver, exam->arena, name, MODE_ALL, &events, &ignored);
+    return events;
+}
+
+/* Neither sysfs nor CPUID tells how many counters others hold, so ever larger groups are tried. */
+static size_t count_free_counters(struct examination *exam, const struct event *event)
+{
+    const struct event *members[MOST_COUNTERS];
+    struct trial trial = trial_begin(exam->prober.backend, 0);
+    struct error ignored;
+    size_t count = 0;
+    for (; count < MOST_COUNTERS; count++) {
+        members[count] = event;
+        if (trial.oracle.ask(&trial.oracle, members, count + 1, prober_cpu(&exam->prober, event),
+                             &ignored) != VERDICT_RUNS)
+            break;
+    }
+    trial_end(&trial);
+    return count;
+}
+
+static void examine_counters(struct examination *exam)
+{
+    event_list events =
+        resolve(exam, "perf::branch-misses"); /* no CPU has a fixed counter for it */
+    ARRAY_FOR_EACH (event, &events) {
+        if (prober_ask(&exam->prober, event))
+            continue;
+        size_t count = count_free_counters(exam, event);
+        finding_add(exam, "counters", count ? SEVERITY_OK : SEVERITY_PROBLEM,
+                    "Stop the programs that hold pinned events.",
+                    "%s has room for %zu general events in one group", event->pmu, count);
+    }
+}
+
+static void examine_counting(struct examination *exam, const char *check, const char *name)
+{
+    event_list events = resolve(exam, name);
+    ARRAY_FOR_EACH (event, &events) {
+        const struct error *problem = prober_ask(&exam->prober, event);
+        exam->counts |= !problem;
+        if (problem && !*event->pmu && problem->cause == CAUSE_UNSUPPORTED)
+            continue; /* the missing PMU has a finding of its own */
+        const char *where = machine_core_pmus(exam->machine) > 1 && event->pmu_kind == PMU_CORE
+                                ? arena_printf(exam->arena, " on %s", event->pmu)
+                                : "";
+        finding_add(exam, check, problem ? SEVERITY_PROBLEM : SEVERITY_OK, NULL, "%s %s%s%s%s",
+                    event->label, problem ? "does not count" : "counts", where, problem ? ": " : "",
+                    problem ? problem->text : "");
+    }
+}
+
+/* Those of cgroups and processes come on top, as their number is not known in advance. */
+static size_t descriptors_needed(struct examination *exam)
+{
+    struct notes notes = {0};
+    struct plan *plan = prober_plan(&exam->prober, exam->prober.survey->setup.config, &notes);
+    size_t needed = 0;
+    for (size_t i = 0; plan && i < plan->groups.count; i++) {
+        const struct plan_group *group = plan->groups.items[i];
+        if (group->scope != SCOPE_PROCESS)
+            needed += group->members.count * cpuset_count(&group->cpus);
+    }
+    plan_free(plan);
+    notes_free(&notes);
+    return needed;
+}
+
+static void examine_descriptors(struct examination *exam)
+{
+    size_t limit = system_raise_descriptor_limit(), needed = descriptors_needed(exam);
+    const struct budget budget = budget_for_limit(limit);
+    finding_add(exam, "descriptors",
+                needed + budget.reserved > limit ? SEVERITY_PROBLEM : SEVERITY_OK,
+                "Raise the hard limit: LimitNOFILE= under systemd, --ulimit nofile= for a "
+                "container, or \"ulimit -Hn\".",
+                "the limit on open files is %zu; counters need at least %zu, and %zu are kept for "
+                "HTTP and files",
+                limit, needed, budget.reserved);
+}
+
+static void examine_isolation(struct examination *exam)
+{
+    const struct cpuset *isolated = &exam->machine->isolated;
+    if (cpuset_overlaps(isolated, &exam->machine->online) &&
+        !exam->prober.survey->setup.config->collector.count_isolated)
+        finding_add(exam, "isolated", SEVERITY_WARNING,
+                    "Set isolated = count in [collector] to count them anyway.",
+                    "CPUs %s are isolated, and are skipped since each reading would interrupt them",
+                    cpuset_format(exam->arena, isolated));
+}
+
+static void examine(struct examination *exam)
+{
+    if (doctor_may_count(exam)) {
+        /* The prefix keeps an [event] section of the same name out of it. */
+        examine_counting(exam, "software", "perf::cpu-clock");
+        examine_counting(exam, "hardware", "perf::cycles");
+        examine_counters(exam);
+        examine_descriptors(exam);
+    }
+    doctor_examine_system(exam);
+    examine_isolation(exam);
+}
+
+static void print_findings(struct arena *arena, const json_t *findings)
+{
+    puts("\nChecks");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        int column = printf("  %-8s %-13s", report_text(arena, finding, "status"),
+                            report_text(arena, finding, "check"));
+        report_paragraph(report_text(arena, finding, "detail"), column);
+        const char *remedy = report_text(arena, finding, "remedy");
+        if (*remedy)
+            report_paragraph(remedy, printf("%*s", column, ""));
+    }
+}
+
+static enum status record(const struct machine *machine, const char *path)
+{
+    struct notes notes = {0};
+    struct error err;
+    bool saved = doctor_record(machine, path, &err);
+    if (saved)
+        notes_add(&notes, LOG_LEVEL_INFO,
+                  "saved %s; unpack it into a folder and give that folder as --path.rootfs", path);
+    else
+        notes_add(&notes, LOG_LEVEL_ERROR, "%s", err.text);
+    command_print_notes(&notes);
+    return saved ? STATUS_OK : STATUS_CANNOT;
+}
+
+static enum status doctor(struct survey *survey, const struct invocation *invocation)
+{
+    struct examination exam = {
+        .prober = prober_new(survey, invocation->backend),
+        .machine = survey->setup.machine,
+        .arena = &survey->arena,
+        .findings = json_array(),
+    };
+    examine(&exam);
+    if (invocation->json) {
+        json_t *document = inventory_to_json(exam.arena, exam.machine);
+        json_object_set(document, "checks", exam.findings);
+        json_print(document);
+    } else {
+        inventory_print(exam.arena, exam.machine);
+        print_findings(exam.arena, exam.findings);
+    }
+    json_decref(exam.findings);
+    fflush(stdout);
+    if (invocation->record_file)
+        return record(exam.machine, invocation->record_file);
+    return exam.counts ? STATUS_OK : STATUS_CANNOT;
+}
+
+enum status command_doctor(const struct invocation *invocation)
+{
+    struct survey survey;
+    enum status status = survey_begin(&survey, invocation);
+    if (status == STATUS_OK)
+        status = doctor(&survey, invocation);
+    survey_end(&survey);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* The parts of `doctor`. */
+#pragma once
+
+#include "prober.h"
+
+enum severity { SEVERITY_OK, SEVERITY_WARNING, SEVERITY_PROBLEM };
+
+struct examination {
+    struct prober prober;
+    const struct machine *machine;
+    struct arena *arena;
+    json_t *findings;
+    bool counts; /* the kernel accepted some event */
+};
+
+/* `remedy` may be NULL. It is shown only where something is wrong. */
+void finding_add(struct examination *exam, const char *check, enum severity severity,
+                 const char *remedy, const char *format, ...) PRINTF_LIKE(5);
+
+/* The machine's CPUs, counters and PMUs, and the same as text. */
+json_t *inventory_to_json(struct arena *arena, const struct machine *machine);
+void inventory_print(struct arena *arena, const struct machine *machine);
+
+/* The rest is in each operating system's folder. */
+
+/* False, with a finding, if merely trying to count would end this process. */
+bool doctor_may_count(struct examination *exam);
+
+/* Adds the findings that follow from the system's settings, once counting has been tried. */
+void doctor_examine_system(struct examination *exam);
+
+/* Saves what machine_load and the resolver read, as a tar file. */
+bool doctor_record(const struct machine *machine, const char *path, struct error *err);

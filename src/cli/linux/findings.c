@@ -1,0 +1,132 @@
+/* Linux's settings that decide whether, and how well, counting works. */
+#include "../doctor.h"
+#include "base/file.h"
+#include "events/tracefs.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CAPABILITY_PERFMON = 38 }; /* older headers lack it */
+enum filter { FILTER_NONE, FILTER_ALLOWS, FILTER_REFUSES, FILTER_KILLS };
+
+/* In a child, since systemd's filters kill. A call that gets through fails on its null argument. */
+static enum filter try_filter(void)
+{
+    if (prctl(PR_GET_SECCOMP) <= 0)
+        return FILTER_NONE;
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0);
+        _exit(errno == EPERM || errno == ENOSYS);
+    }
+    int status = 0;
+    if (child > 0)
+        waitpid(child, &status, 0);
+    return WIFSIGNALED(status)   ? FILTER_KILLS
+           : WEXITSTATUS(status) ? FILTER_REFUSES
+                                 : FILTER_ALLOWS;
+}
+
+bool doctor_may_count(struct examination *exam)
+{
+    static const char *const details[] = {
+        [FILTER_NONE] = "no filter is in force",
+        [FILTER_ALLOWS] = "a filter is in force, and allows perf_event_open",
+        [FILTER_REFUSES] = "a seccomp filter refuses perf_event_open",
+        [FILTER_KILLS] = "a seccomp filter kills whoever calls perf_event_open",
+    };
+    enum filter filter = try_filter();
+    finding_add(exam, "seccomp", filter >= FILTER_REFUSES ? SEVERITY_PROBLEM : SEVERITY_OK,
+                "Allow that call in the container's seccomp profile, or with "
+                "SystemCallFilter=perf_event_open under systemd.",
+                "%s", details[filter]);
+    return filter != FILTER_KILLS;
+}
+
+static void examine_pmu(struct examination *exam)
+{
+    size_t count = machine_core_pmus(exam->machine);
+    if (count) {
+        finding_add(exam, "pmu", SEVERITY_OK, NULL, "the kernel offers %zu core PMU%s", count,
+                    count == 1 ? "" : "s");
+        return;
+    }
+    const char *cpuinfo = file_text(exam->arena, "%s/proc/cpuinfo", exam->machine->root);
+    bool guest = cpuinfo && strstr(cpuinfo, " hypervisor");
+    finding_add(
+        exam, "pmu", SEVERITY_PROBLEM,
+        guest ? "Have the hypervisor expose it (QEMU: -cpu host,pmu=on), or choose an instance "
+                "type that does."
+              : "In a virtual machine, have the hypervisor expose it. Otherwise see what \"dmesg | "
+                "grep -i perf\" says: the kernel may be older than the CPU.",
+        "this %smachine has no hardware PMU, so only software events and tracepoints can count",
+        guest ? "virtual " : "");
+}
+
+static void examine_privilege(struct examination *exam)
+{
+    const char *status = file_text(exam->arena, "/proc/self/status");
+    const char *field = status ? strstr(status, "CapEff:") : NULL;
+    uint64_t held = field ? strtoull(field + strlen("CapEff:"), NULL, 16) : 0;
+    bool perfmon = held >> CAPABILITY_PERFMON & 1, admin = held >> CAP_SYS_ADMIN & 1;
+
+    const char *path = "/proc/sys/kernel/perf_event_paranoid";
+    long level = file_number(file_number(LONG_MIN, "%s", path), "%s%s", exam->machine->root, path);
+    if (level == LONG_MIN)
+        finding_add(exam, "paranoid", SEVERITY_WARNING,
+                    "Use a kernel built with CONFIG_PERF_EVENTS.", "%s cannot be read", path);
+    else if (level > 2 && !admin) /* only Debian's and Ubuntu's kernels tell 3 from 2 */
+        finding_add(exam, "paranoid", exam->counts ? SEVERITY_OK : SEVERITY_PROBLEM,
+                    "Run \"sysctl kernel.perf_event_paranoid=2\"; CAP_PERFMON is then enough.",
+                    "kernel.perf_event_paranoid is %ld, where Debian's and Ubuntu's kernels ask "
+                    "for CAP_SYS_ADMIN",
+                    level);
+    else
+        finding_add(exam, "paranoid", SEVERITY_OK, NULL, "kernel.perf_event_paranoid is %ld",
+                    level);
+
+    bool lacking = !perfmon && !admin && level > 0 && !exam->counts;
+    finding_add(exam, "capabilities", lacking ? SEVERITY_PROBLEM : SEVERITY_OK,
+                "Run as root, or grant it: \"setcap cap_perfmon=ep pmu-exporter\", or "
+                "AmbientCapabilities=CAP_PERFMON under systemd.",
+                "this process %s",
+                admin     ? "has CAP_SYS_ADMIN"
+                : perfmon ? "has CAP_PERFMON"
+                          : "lacks CAP_PERFMON");
+}
+
+static void examine_watchdog(struct examination *exam)
+{
+    bool on = file_number(0, "%s/proc/sys/kernel/nmi_watchdog", exam->machine->root) > 0;
+    bool holds = on && machine_core_pmus(exam->machine);
+    finding_add(exam, "watchdog", holds ? SEVERITY_WARNING : SEVERITY_OK,
+                "To free it, run \"sysctl kernel.nmi_watchdog=0\".", "the NMI watchdog %s",
+                holds ? "holds one counter on each CPU, so groups are smaller and may take turns"
+                      : "holds no counter");
+}
+
+static void examine_tracefs(struct examination *exam)
+{
+    struct error err;
+    const char *folder = tracefs_events(exam->arena, exam->machine->root, &err);
+    if (folder)
+        finding_add(exam, "tracefs", SEVERITY_OK, NULL, "tracepoints are listed in %s", folder);
+    else
+        finding_add(exam, "tracefs", SEVERITY_WARNING, err.text, "tracepoints cannot be named");
+}
+
+void doctor_examine_system(struct examination *exam)
+{
+    examine_pmu(exam);
+    examine_privilege(exam);
+    examine_watchdog(exam);
+    examine_tracefs(exam);
+}

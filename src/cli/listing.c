@@ -1,0 +1,175 @@
+#include "listing.h"
+
+#include "base/text.h"
+#include "presets/presets.h"
+
+struct search {
+    struct prober *prober;
+    const string_list *globs;
+    bool in_descriptions;
+    json_t *events, *presets, *metrics;
+    struct map metric_names;
+};
+
+static bool is_wanted(const struct search *search, const struct event_name *name)
+{
+    ARRAY_FOR_EACH (glob, search->globs)
+        if (search->in_descriptions ? text_matches(*glob, name->description)
+                                    : text_matches(*glob, name->name) ||
+                                          (name->alias && text_matches(*glob, name->alias)))
+            return true;
+    return false;
+}
+
+static json_t *add_item(json_t *items, const struct event_name *name)
+{
+    json_t *item = json_pack("{so so so sb s[] s[]}", "name", json_text(name->name), "source",
+                             json_text(name->source), "description", json_text(name->description),
+                             "counts", false, "pmus", "reasons");
+    json_array_append_new(items, item);
+    return item;
+}
+
+static void note_outcome(json_t *item, const char *pmu, const char *problem)
+{
+    if (problem)
+        report_add_once(json_object_get(item, "reasons"), problem);
+    else
+        json_object_set_new(item, "counts", json_true());
+    if (!problem && *pmu)
+        report_add_once(json_object_get(item, "pmus"), pmu);
+}
+
+static void add_event(void *context, const struct event_name *name)
+{
+    struct search *search = context;
+    if (!is_wanted(search, name))
+        return;
+    json_t *item = add_item(search->events, name);
+    struct arena scratch = {0};
+    event_list events = {0};
+    struct error err;
+    if (!resolver_resolve(search->prober->survey->resolver, &scratch, name->name, MODE_ALL, &events,
+                          &err))
+        note_outcome(item, "", err.text);
+    ARRAY_FOR_EACH (event, &events) {
+        /* A server has hundreds of uncore units, and those of one kind are alike. */
+        const struct error *problem =
+            prober_ask(search->prober, event->pmu_kind == PMU_UNCORE ? events.items : event);
+        note_outcome(item, event->pmu, problem ? problem->text : NULL);
+    }
+    arena_free(&scratch);
+}
+
+static void note_plan(json_t *item, const struct plan *plan, bool is_metric)
+{
+    json_t *events = json_array(), *metrics = json_array();
+    ARRAY_FOR_EACH (group, &plan->groups) {
+        ARRAY_FOR_EACH (export, &(*group)->exports) {
+            report_add_once(events, export->event.label);
+            if (!is_metric)
+                note_outcome(item, export->event.pmu, NULL);
+        }
+    }
+    ARRAY_FOR_EACH (formula, &plan->formulas) {
+        report_add_once(metrics, (*formula)->detail ? (*formula)->detail : (*formula)->name);
+        note_outcome(item, (*formula)->pmu, NULL);
+    }
+    /* A formula that lacks an input adds nothing to that input's own reason. */
+    for (int of_metric = 0; of_metric <= 1 && !json_array_size(json_object_get(item, "reasons"));
+         of_metric++)
+        ARRAY_FOR_EACH (omission, &plan->omissions)
+            if (omission->is_metric == of_metric)
+                note_outcome(item, "", omission->why);
+    json_object_set_new(item, "events", events);
+    if (!is_metric)
+        json_object_set(item, "metrics", metrics);
+    json_decref(metrics);
+}
+
+/* Plans a group that holds nothing else, so the answer is the one that `serve` would give. */
+static void add_planned(struct search *search, const struct event_name *name, const char *expr)
+{
+    json_t *item = add_item(expr ? search->metrics : search->presets, name);
+    if (expr)
+        json_object_set_new(item, "expr", json_text(expr));
+    struct config config = *search->prober->survey->setup.config;
+    config.arena = (struct arena){0};
+    config.groups.items = NULL;
+    config.groups.count = config.groups.capacity = 0;
+    struct config_group *group = config_add_group(&config, "list");
+    config_list *list = expr ? &group->metrics : &group->presets;
+    ARRAY_APPEND(&config.arena, list, (struct config_item){.text = name->name});
+
+    struct notes notes = {0};
+    struct plan *plan = prober_plan(search->prober, &config, &notes);
+    if (plan)
+        note_plan(item, plan, expr != NULL);
+    ARRAY_FOR_EACH (note, &notes.list)
+        if (note->level >= LOG_LEVEL_INFO)
+            note_outcome(item, "", note->text);
+    plan_free(plan);
+    notes_free(&notes);
+    arena_free(&config.arena);
+}
+
+static void add_metric(struct search *search, const char *name, const char *source,
+                       const char *help, const char *expr)
+{
+    struct arena *arena = &search->prober->survey->arena;
+    const struct event_name named = {name, source, help ? help : "", NULL};
+    const char *key = text_lower(arena, name);
+    if (map_get(&search->metric_names, key)) /* of two with one name, the planner takes the first */
+        return;
+    map_put(arena, &search->metric_names, key, key);
+    if (is_wanted(search, &named))
+        add_planned(search, &named, expr);
+}
+
+static bool has_event(void *resolver, const char *name)
+{
+    return resolver_knows(resolver, name);
+}
+
+static void add_preset_metrics(struct search *search, const struct preset *preset,
+                               const char *design)
+{
+    struct survey *survey = search->prober->survey;
+    preset_rows rows = preset_select(&survey->arena, preset, design, has_event, survey->resolver);
+    ARRAY_FOR_EACH (row, &rows)
+        if ((*row)->role == PRESET_METRIC)
+            add_metric(search, (*row)->name, "preset", (*row)->help, (*row)->text);
+}
+
+static void add_metrics(struct search *search)
+{
+    const struct survey *survey = search->prober->survey;
+    ARRAY_FOR_EACH (metric, &survey->setup.config->metrics)
+        add_metric(search, metric->name, "config", metric->help, metric->expr);
+    for (const struct preset *const *preset = presets; *preset; preset++) {
+        ARRAY_FOR_EACH (pmu, &survey->setup.machine->pmus)
+            if (pmu->kind == PMU_CORE)
+                add_preset_metrics(search, *preset, pmu->core_design);
+        if (!machine_core_pmus(survey->setup.machine))
+            add_preset_metrics(search, *preset, "");
+    }
+    size_t count;
+    const struct catalog_metric *listed = resolver_metrics(survey->resolver, &count);
+    for (size_t i = 0; i < count; i++)
+        add_metric(search, listed[i].name, "catalog", listed[i].description, listed[i].expr);
+}
+
+json_t *listing_make(struct prober *prober, const string_list *globs, bool in_descriptions)
+{
+    struct search search = {prober,       globs, in_descriptions, json_array(), json_array(),
+                            json_array(), {0}};
+    resolver_list(prober->survey->resolver, add_event, &search);
+    for (const struct preset *const *preset = presets; *preset; preset++) {
+        const struct event_name name = {(*preset)->name, "preset", (*preset)->help, "presets"};
+        if (is_wanted(&search, &name))
+            add_planned(&search, &name, NULL);
+    }
+    add_metrics(&search);
+    return json_pack("{so so so}", "events", search.events, "presets", search.presets, "metrics",
+                     search.metrics);
+}

@@ -1,0 +1,24 @@
+/* Tells what counts here, opening each event at most once and only one of all the tracepoints. */
+#pragma once
+
+#include "base/map.h"
+#include "plan/plan.h"
+#include "report.h"
+
+struct prober {
+    struct oracle oracle; /* takes any group of events that each count to fit */
+    struct survey *survey;
+    struct backend *backend;
+    struct map answers;
+};
+
+struct prober prober_new(struct survey *survey, struct backend *backend);
+
+/* A CPU that serves the event's PMU, and is not isolated if there is a choice. */
+int prober_cpu(const struct prober *prober, const struct event *event);
+
+/* NULL if the kernel accepts the event; else why it does not count. */
+const struct error *prober_ask(struct prober *prober, const struct event *event);
+
+/* The plan for `config`, which may differ from the survey's only in its groups. */
+struct plan *prober_plan(struct prober *prober, const struct config *config, struct notes *notes);

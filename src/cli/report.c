@@ -1,0 +1,79 @@
+#include "report.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum status survey_begin(struct survey *survey, const struct invocation *invocation)
+{
+    *survey = (struct survey){0};
+    struct notes notes = {0};
+    enum status status = setup_load(&survey->setup, &invocation->setup, &notes);
+    if (status == STATUS_OK)
+        survey->resolver = resolver_new(survey->setup.machine, survey->setup.config, &notes);
+    command_print_notes(&notes);
+    return status == STATUS_OK && !survey->resolver ? STATUS_CANNOT : status;
+}
+
+void survey_end(struct survey *survey)
+{
+    resolver_free(survey->resolver);
+    setup_free(&survey->setup);
+    arena_free(&survey->arena);
+}
+
+static const char *one_line(struct arena *arena, const json_t *string)
+{
+    string_list words =
+        text_split(arena, json_is_string(string) ? json_string_value(string) : "", " \t\r\n");
+    return text_printable(arena, text_join(arena, &words, " "));
+}
+
+const char *report_text(struct arena *arena, const json_t *object, const char *key)
+{
+    return one_line(arena, json_object_get(object, key));
+}
+
+string_list report_texts(struct arena *arena, const json_t *object, const char *key)
+{
+    const json_t *array = json_object_get(object, key);
+    string_list texts = {0};
+    for (size_t i = 0; i < json_array_size(array); i++)
+        ARRAY_APPEND(arena, &texts, one_line(arena, json_array_get(array, i)));
+    return texts;
+}
+
+const char *report_joined(struct arena *arena, const json_t *object, const char *key)
+{
+    string_list texts = report_texts(arena, object, key);
+    return text_join(arena, &texts, ", ");
+}
+
+void report_add_once(json_t *array, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (text_equal(json_string_value(json_array_get(array, i)), text))
+            return;
+    json_array_append_new(array, json_text(text));
+}
+
+void report_paragraph(const char *text, int column)
+{
+    enum { NARROWEST = 24 };
+    struct winsize size = {0};
+    bool wraps = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > column + NARROWEST;
+    size_t room = (size_t)(size.ws_col - column);
+    while (wraps && strlen(text) >= room) {
+        size_t length = room - 1;
+        while (length && text[length] != ' ')
+            length--;
+        if (!length && !text[length = strcspn(text, " ")])
+            break;
+        printf("%.*s\n%*s", (int)length, text, column, "");
+        text += length + 1;
+    }
+    puts(text);
+}
