@@ -55,6 +55,7 @@ endif()
 
 add_executable(pmu-exporter src/main.c)
 target_link_libraries(pmu-exporter PRIVATE pmu)
+include(scripts/packaging/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
