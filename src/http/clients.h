@@ -19,6 +19,7 @@ struct client {
     int socket;
     struct host host;
     struct http_settings *settings; /* those of its handshake */
+    const char *tls_refusal;
     enum phase phase;
     uint64_t opened, since; /* `since` is when the phase began */
     size_t response_bytes;

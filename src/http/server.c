@@ -33,17 +33,17 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
                           enum MHD_ConnectionNotificationCode change)
 {
     struct site *site = current_site(context);
+    struct client *client = *slot;
     if (change == MHD_CONNECTION_NOTIFY_STARTED) {
-        *slot = clients_add(&site->clients, connection, site->settings);
-        if (site->settings->tls && !tls_secure(site->settings->tls, connection))
-            client_drop(*slot);
+        *slot = client = clients_add(&site->clients, connection, site->settings);
+        if (site->settings->tls &&
+            !tls_secure(site->settings->tls, connection, &client->tls_refusal))
+            client_drop(client);
         return;
     }
-    struct client *client = *slot;
-    const struct tls *tls = client->phase == PHASE_REQUESTING ? client->settings->tls : NULL;
-    const char *refusal = tls ? tls_refusal(tls, connection) : NULL;
-    if (refusal)
-        log_write(LOG_LEVEL_WARN, "no TLS session with %s: %s", client->host.text, refusal);
+    if (client->tls_refusal && client->phase != PHASE_CLOSING)
+        log_write(LOG_LEVEL_WARN, "no TLS session with %s: %s", client->host.text,
+                  client->tls_refusal);
     clients_remove(&site->clients, client);
 }
 
@@ -80,8 +80,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void on_completion(void *context, struct MHD_Connection *connection, void **begun,
                           enum MHD_RequestTerminationCode outcome)
 {
-    (void)context, (void)begun, (void)outcome;
-    client_enter(client_of(connection), PHASE_IDLE);
+    (void)context;
+    struct client *client = client_of(connection);
+    /* libmicrohttpd answers these by itself, and does not name its limit. */
+    if (!*begun && outcome == MHD_REQUEST_TERMINATED_WITH_ERROR && client->phase != PHASE_CLOSING)
+        log_write(LOG_LEVEL_INFO,
+                  "refused %s: its request is malformed, or over the limit of %d KiB",
+                  client->host.text, HTTP_MAX_HEADER_BYTES >> 10);
+    client_enter(client, PHASE_IDLE);
 }
 
 __attribute__((format(printf, 2, 0))) static void on_message(void *context, const char *format,

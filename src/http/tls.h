@@ -15,11 +15,10 @@ void tls_free(struct tls *tls);
 /* For MHD_OPTION_ARRAY. */
 const struct MHD_OptionItem *tls_daemon_options(void);
 
-/* Call before the handshake. `tls` must outlive the connection. */
-bool tls_secure(const struct tls *tls, struct MHD_Connection *connection);
+/* Call before the handshake. While that is under way, *refusal says why it failed, should it get no
+ * further; the session is gone by the time a close is reported. Both must outlive the connection.
+ */
+bool tls_secure(const struct tls *tls, struct MHD_Connection *connection, const char **refusal);
 
 /* Whether a client that one admits is admitted by the other. */
 bool tls_same_clients(const struct tls *tls, const struct tls *other);
-
-/* Why a connection never finished its handshake, or NULL if it did. */
-const char *tls_refusal(const struct tls *tls, struct MHD_Connection *connection);

@@ -21,20 +21,14 @@ const struct MHD_OptionItem *tls_daemon_options(void)
     abort();
 }
 
-bool tls_secure(const struct tls *tls, struct MHD_Connection *connection)
+bool tls_secure(const struct tls *tls, struct MHD_Connection *connection, const char **refusal)
 {
-    (void)tls, (void)connection;
+    (void)tls, (void)connection, (void)refusal;
     abort();
 }
 
 bool tls_same_clients(const struct tls *tls, const struct tls *other)
 {
     (void)tls, (void)other;
-    abort();
-}
-
-const char *tls_refusal(const struct tls *tls, struct MHD_Connection *connection)
-{
-    (void)tls, (void)connection;
     abort();
 }

@@ -111,24 +111,58 @@ const struct MHD_OptionItem *tls_daemon_options(void)
     return options;
 }
 
-static gnutls_session_t session_of(struct MHD_Connection *connection)
+/* libmicrohttpd has the session's own pointer, and there is no session cache to use this one. */
+static void set_refusal(gnutls_session_t session, const char *text)
 {
-    const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
-    return info ? info->tls_session : NULL;
+    *(const char **)gnutls_db_get_ptr(session) = text;
+}
+
+static int follow_handshake(gnutls_session_t session, unsigned message, unsigned when,
+                            unsigned incoming, const gnutls_datum_t *content)
+{
+    (void)when, (void)content;
+    if (message == GNUTLS_HANDSHAKE_CLIENT_HELLO)
+        set_refusal(session, "it offered nothing from TLS 1.2 on that is safe");
+    else if (message == GNUTLS_HANDSHAKE_CERTIFICATE_PKT)
+        set_refusal(session, incoming ? "it showed no certificate, which tls_client_ca_file demands"
+                                      : "it gave up; does it trust tls_cert_file?");
+    else if (message == GNUTLS_HANDSHAKE_FINISHED && incoming)
+        set_refusal(session, NULL);
+    return 0;
 }
 
 /* libmicrohttpd's own trust option asks for a certificate, but never checks it. */
-bool tls_secure(const struct tls *tls, struct MHD_Connection *connection)
+static int verify_client(gnutls_session_t session)
 {
-    static unsigned char purpose[] = GNUTLS_KP_TLS_WWW_CLIENT;
-    static gnutls_typed_vdata_st for_clients = {GNUTLS_DT_KEY_PURPOSE_OID, purpose, 0};
-    gnutls_session_t session = session_of(connection);
-    if (!session)
+    unsigned char purpose[] = GNUTLS_KP_TLS_WWW_CLIENT;
+    gnutls_typed_vdata_st for_clients = {GNUTLS_DT_KEY_PURPOSE_OID, purpose, 0};
+    unsigned status;
+    if (gnutls_certificate_verify_peers(session, &for_clients, 1, &status) != 0)
+        return GNUTLS_E_CERTIFICATE_ERROR;
+    if (status & (GNUTLS_CERT_EXPIRED | GNUTLS_CERT_NOT_ACTIVATED))
+        set_refusal(session, "its certificate has expired or is not valid yet");
+    else if (status & GNUTLS_CERT_PURPOSE_MISMATCH)
+        set_refusal(session, "its certificate is not meant for clients");
+    else if (status)
+        set_refusal(session, "its certificate is not signed by tls_client_ca_file");
+    else
+        set_refusal(session, "it did not prove that the certificate is its own");
+    return status ? GNUTLS_E_CERTIFICATE_ERROR : 0;
+}
+
+bool tls_secure(const struct tls *tls, struct MHD_Connection *connection, const char **refusal)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (!info)
         return false;
+    gnutls_session_t session = info->tls_session;
+    gnutls_db_set_ptr(session, (void *)refusal);
+    gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_ANY, GNUTLS_HOOK_PRE,
+                                       follow_handshake);
     if (tls->client_authorities) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
-        gnutls_session_set_verify_cert2(session, &for_clients, 1, 0);
+        gnutls_session_set_verify_function(session, verify_client);
     }
     return gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) == 0;
 }
@@ -137,25 +171,4 @@ bool tls_same_clients(const struct tls *tls, const struct tls *other)
 {
     const char *ours = tls->client_authorities, *theirs = other->client_authorities;
     return ours && theirs ? text_equal(ours, theirs) : ours == theirs;
-}
-
-const char *tls_refusal(const struct tls *tls, struct MHD_Connection *connection)
-{
-    gnutls_session_t session = session_of(connection);
-    if (!session)
-        return NULL;
-    unsigned status = gnutls_session_get_verify_cert_status(session);
-    if (status && status != (unsigned)-1) {
-        if (status & (GNUTLS_CERT_EXPIRED | GNUTLS_CERT_NOT_ACTIVATED))
-            return "its certificate has expired or is not valid yet";
-        return status & GNUTLS_CERT_PURPOSE_MISMATCH
-                   ? "its certificate is not meant for clients"
-                   : "its certificate is not signed by tls_client_ca_file";
-    }
-    gnutls_handshake_description_t last = gnutls_handshake_get_last_in(session);
-    if (last == GNUTLS_HANDSHAKE_CERTIFICATE_PKT && tls->client_authorities)
-        return "it showed no certificate, which tls_client_ca_file demands";
-    if (last == GNUTLS_HANDSHAKE_CLIENT_HELLO)
-        return "it offered nothing from TLS 1.2 on, or did not trust tls_cert_file";
-    return NULL;
 }
