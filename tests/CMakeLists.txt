@@ -15,6 +15,11 @@ add_custom_command(OUTPUT machines.stamp DEPENDS support/machines.py
 add_custom_target(machines DEPENDS machines.stamp)
 add_dependencies(support machines)
 
+target_compile_definitions(support PRIVATE PYTHON="${PYTHON}")
+
+add_executable(pmu-exporter-sim sim/main.c)
+target_link_libraries(pmu-exporter-sim PRIVATE support)
+
 # unit/FOLDER/test_NAME.c becomes the program and the test FOLDER.NAME.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
 foreach(source ${unit_tests})

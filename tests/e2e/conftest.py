@@ -1,6 +1,6 @@
 import pytest
 
-from harness import Exporter
+from harness import Exporter, root_flag, simulated
 
 
 @pytest.fixture
@@ -15,3 +15,12 @@ def serve(tmp_path):
     yield start
     for exporter in started:
         exporter.stop()
+
+
+@pytest.fixture
+def simulate(serve):
+    """simulate("zen4", "rate cpu cycles 3e9", config) serves on the simulator; see simulated()."""
+    def start(machine, scenario, config, *flags):
+        return serve(config, root_flag(machine), *flags, **simulated(scenario))
+
+    return start

@@ -39,6 +39,16 @@ def run(*arguments, program=PROGRAM, prefix=(), timeout=120, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
+def simulated(scenario=""):
+    """Options for run() and Exporter. tests/support/simulator.h lists a scenario's commands."""
+    return {"program": SIMULATED_PROGRAM, "env": os.environ | {"PMU_SCENARIO": scenario}}
+
+
+def root_flag(machine):
+    """For a machine of tests/support/machines.py by name, or for any folder."""
+    return f"--path.rootfs={MACHINES / machine}"
+
+
 def wait_for(probe, what, timeout=30):
     """Returns the first true value of probe()."""
     deadline = time.monotonic() + timeout
