@@ -1,0 +1,150 @@
+"""Too many clients, slow clients, and too few descriptors."""
+
+import concurrent.futures
+import contextlib
+import resource
+import socket
+import threading
+import time
+
+import pytest
+
+from harness import require, wait_for
+from web import GROUP, REQUEST, ask, connect, get, process_status, sockets
+
+CROWD = 1000
+
+
+@pytest.fixture
+def open_client():
+    """open_client(exporter) is a socket with small buffers, closed after the test."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    require(hard >= 2 * CROWD, "the descriptor limit is too low for a crowd of clients")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * CROWD), hard))
+
+    def open_one(exporter):
+        client = stack.enter_context(socket.socket())
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+        client.settimeout(30)
+        client.connect(("127.0.0.1", exporter.port))
+        return client
+
+    with contextlib.ExitStack() as stack:
+        yield open_one
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@contextlib.contextmanager
+def trickling(clients):
+    """Sends each an endless header, a byte at a time."""
+    done = threading.Event()
+
+    def trickle():
+        text = REQUEST[:-2] + b"X: "
+        while True:
+            for client in clients:
+                with contextlib.suppress(OSError):
+                    client.send(text)
+            text = b"x"
+            if done.wait(0.2):
+                return
+
+    thread = threading.Thread(target=trickle)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_scrape_gets_past_idle_and_trickling_connections(serve, open_client):
+    exporter = serve(GROUP)
+    scraper = connect(exporter)
+    assert ask(scraper).status == 200
+    before = sockets(exporter)
+    crowd = [open_client(exporter) for _ in range(CROWD)]
+    with trickling(crowd[::2]):
+        assert get(exporter).status == 200
+        assert sockets(exporter) < before + 128
+        assert ask(scraper).status == 200, "the older connection was kept"
+    assert "at the limit of 128 connections" in exporter.log
+
+
+def test_scrape_gets_past_clients_that_stop_reading(serve, open_client):
+    events = " ".join(f"software/config=3,name={'long_' * 20}{number}/" for number in range(300))
+    exporter = serve(f"[group many]\nevents = {events}\n")
+    size = len(get(exporter).body)
+    stalled = [open_client(exporter) for _ in range(200)]
+    for client in stalled:
+        client.sendall(REQUEST)
+    response = get(exporter)
+    assert response.status == 200 and len(response.body) > 0.9 * size
+    with pytest.raises(ConnectionResetError):  # so it really was cut off mid-response
+        while stalled[0].recv(size):
+            pass
+
+
+def test_busy_clients_take_turns_with_a_newcomer(serve):
+    exporter = serve(GROUP)
+    regulars = [connect(exporter) for _ in range(128)]
+
+    def keep_busy():
+        for connection in regulars:
+            try:
+                ask(connection, "/-/healthy")
+            except ConnectionError:  # on a slow machine, it was idle for long enough to be dropped
+                connection.close()
+
+    keep_busy()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        newcomer = pool.submit(get, exporter)
+        while not newcomer.done():
+            keep_busy()
+            regulars = [connection for connection in regulars if connection.sock]
+    assert newcomer.result().status == 200
+
+
+def test_trickling_request_ends_at_its_deadline(serve, open_client):
+    exporter = serve(GROUP)
+    client = open_client(exporter)
+    with trickling([client]), contextlib.suppress(ConnectionResetError):
+        assert client.recv(1) == b""
+    assert "over the limit of 10 s to send a request" in exporter.log
+
+
+def test_idle_connection_never_wakes_the_server(serve):
+    exporter = serve(GROUP + "[collector]\nrescan_interval = 1h\n")
+    connection = connect(exporter)
+    ask(connection)
+
+    def sleeps_soundly():
+        before = process_status(exporter, "voluntary_ctxt_switches")[-1]
+        time.sleep(1.5)
+        return process_status(exporter, "voluntary_ctxt_switches")[-1] == before
+
+    wait_for(sleeps_soundly, "the server's thread to sleep")
+    assert ask(connection).status == 200
+
+
+def test_descriptor_limit_brings_no_spin_and_passes(serve, open_client):
+    exporter = serve(GROUP)
+    limits = resource.prlimit(exporter.process.pid, resource.RLIMIT_NOFILE)
+
+    def allow(descriptors):
+        resource.prlimit(exporter.process.pid, resource.RLIMIT_NOFILE, (descriptors, limits[1]))
+
+    allow(5)
+    waiting = open_client(exporter)
+    waiting.sendall(REQUEST)
+    wait_for(lambda: exporter.log.count("raise the descriptor limit") >= 4, "several attempts")
+    assert exporter.log.count("raise the descriptor limit") < 100, "a spin logs its whole burst"
+    allow(limits[0])
+    assert waiting.recv(12) == b"HTTP/1.1 200"
+
+    allow(exporter.descriptors + 4)
+    for _ in range(12):
+        open_client(exporter)
+    assert get(exporter).status == 200
+    allow(limits[0])
