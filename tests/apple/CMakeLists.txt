@@ -12,7 +12,7 @@ target_include_directories(darwin PRIVATE include)
 target_compile_definitions(darwin PUBLIC KPERF_LIBRARY="$<TARGET_FILE:kperf-standin>")
 target_link_libraries(darwin PUBLIC pmu kperf-standin)
 
-foreach(name backend machine)
+foreach(name backend contract machine)
   add_executable(apple.${name} test_${name}.c)
   target_link_libraries(apple.${name} PRIVATE darwin support)
   set_target_properties(apple.${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ..)

@@ -133,11 +133,11 @@ TEST(member_that_does_not_fit_is_named)
     END(NULL);
 }
 
-TEST(groups_that_fit_together_share_counters_and_never_rotate)
+TEST(groups_that_fit_together_share_the_fixed_counters_and_never_rotate)
 {
     begin();
     const struct group_request *one = REQUEST(MEMBERS(CYCLES, FIVE_FROM(0x10)));
-    const struct group_request *other = REQUEST(MEMBERS(FIVE_FROM(0x13), CYCLES), .cpu = 1);
+    const struct group_request *other = REQUEST(MEMBERS(BRANCHES, BRANCH_MISSES, CYCLES));
     struct counter_group *first = open_group(one), *second = open_group(other);
     standin_advance(SECOND);
     assert_int_equal(read_exact(second, other).running, SECOND);
@@ -301,7 +301,7 @@ int main(void)
         cmocka_unit_test(each_cpu_and_member_reads_its_own_counter),
         cmocka_unit_test(second_use_of_a_fixed_event_takes_its_fallback),
         cmocka_unit_test(member_that_does_not_fit_is_named),
-        cmocka_unit_test(groups_that_fit_together_share_counters_and_never_rotate),
+        cmocka_unit_test(groups_that_fit_together_share_the_fixed_counters_and_never_rotate),
         cmocka_unit_test(sets_that_do_not_fit_take_turns_and_count_only_their_own),
         cmocka_unit_test(starved_pinned_group_recovers_when_counters_come_free),
         cmocka_unit_test(dropping_a_member_leaves_the_other_cpus_alone),

@@ -73,7 +73,9 @@ static bool describe_set(const struct kperf *kperf, const struct group_request *
     for (; set->count < request->count && set->count < kperf->counters; set->count++) {
         const struct event *event = request->events[set->count];
         masks[set->count] = (uint32_t)(event->config1 & ((UINT64_C(1) << kperf->counters) - 1));
-        set->demands[set->count] = (struct demand){kperf_word(event), masks[set->count]};
+        set->demands[set->count] =
+            (struct demand){kperf_word(event), masks[set->count],
+                            masks[set->count] & ((1U << kperf->fixed_counters) - 1)};
     }
     size_t placed = placement_find(masks, set->count, counters);
     if (placed == request->count)
@@ -86,10 +88,23 @@ static bool describe_set(const struct kperf *kperf, const struct group_request *
                 label);
 }
 
-static void leave_set(struct kperf_backend *self, struct event_set *set)
+/* The kernel refuses a whole configuration, without saying for which event. */
+static size_t find_refused(struct kperf *kperf, const struct event_set *set)
 {
     struct error ignored;
-    if (schedule_leave(&self->ledger.schedule, set))
+    for (size_t member = 0; member < set->count; member++) {
+        uint64_t words[PLACEMENT_COUNTERS] = {0};
+        words[kperf->fixed_counters] = set->demands[member].word;
+        if (!kperf_configure(kperf, words, &ignored))
+            return member;
+    }
+    return 0;
+}
+
+static void leave_set(struct kperf_backend *self, struct event_set *set, int cpu)
+{
+    struct error ignored;
+    if (schedule_leave(&self->ledger.schedule, set, cpu))
         rearrange(self, &ignored);
 }
 
@@ -107,14 +122,14 @@ static struct counter_group *add_group(struct kperf_backend *self,
         return NULL;
     }
     ledger_sample(ledger);
-    struct event_set *set = schedule_join(&ledger->schedule, &wanted);
-    if (set->users == 1 && !rearrange(self, err)) {
-        leave_set(self, set);
+    struct event_set *set = schedule_join(&ledger->schedule, &wanted, request->cpu);
+    if (cpuset_count(&set->cpus) == 1 && !rearrange(self, err)) {
+        *culprit = find_refused(&ledger->kperf, set);
+        leave_set(self, set, request->cpu);
         return NULL;
     }
     struct counter_group *group = xcalloc(1, sizeof *group);
-    *group =
-        (struct counter_group){.next = ledger->groups, .set = set, .cpu = (size_t)request->cpu};
+    *group = (struct counter_group){.next = ledger->groups, .set = set, .cpu = request->cpu};
     return ledger->groups = group;
 }
 
@@ -165,8 +180,8 @@ static void drop_member(struct backend *backend, struct counter_group *group, si
         smaller.demands[i] = old->demands[i + 1];
         group->values[i] = group->values[i + 1];
     }
-    group->set = schedule_join(&self->ledger.schedule, &smaller);
-    schedule_leave(&self->ledger.schedule, old);
+    group->set = schedule_join(&self->ledger.schedule, &smaller, group->cpu);
+    schedule_leave(&self->ledger.schedule, old, group->cpu);
     rearrange(self, &ignored);
     group->has_news = false;
     pthread_mutex_unlock(&self->lock);
@@ -182,9 +197,9 @@ static void close_group(struct backend *backend, struct counter_group *group)
     while (*link != group)
         link = &(*link)->next;
     *link = group->next;
-    if (group->set->users == 1)
+    if (cpuset_count(&group->set->cpus) == 1)
         ledger_sample(&self->ledger);
-    leave_set(self, group->set);
+    leave_set(self, group->set, group->cpu);
     pthread_mutex_unlock(&self->lock);
     free(group);
 }

@@ -6,8 +6,8 @@
 static bool add_counts(const struct ledger *ledger, struct counter_group *group)
 {
     const struct event_set *set = group->set;
-    const uint64_t *before = ledger->baseline + group->cpu * ledger->kperf.counters;
-    const uint64_t *after = ledger->latest + group->cpu * ledger->kperf.counters;
+    const uint64_t *before = ledger->baseline + (size_t)group->cpu * ledger->kperf.counters;
+    const uint64_t *after = ledger->latest + (size_t)group->cpu * ledger->kperf.counters;
     for (size_t member = 0; member < set->count; member++)
         if (after[set->counters[member]] < before[set->counters[member]])
             return false;

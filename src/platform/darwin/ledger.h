@@ -8,7 +8,7 @@
 struct counter_group {
     struct counter_group *next;
     struct event_set *set;
-    size_t cpu;
+    int cpu;
     bool has_news; /* a sample came since it was last read */
     uint64_t enabled, running;
     uint64_t values[PLACEMENT_COUNTERS];

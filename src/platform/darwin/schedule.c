@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What the counters are to count. Sets that want the same event share its counter. */
+/* What the counters are to count. Sets that want the same fixed event share its counter. */
 struct arrangement {
     size_t count;
     uint64_t words[2 * PLACEMENT_COUNTERS];
@@ -32,10 +32,10 @@ static struct event_set **after_pinned(struct schedule *schedule)
     return link;
 }
 
-struct event_set *schedule_join(struct schedule *schedule, const struct event_set *wanted)
+struct event_set *schedule_join(struct schedule *schedule, const struct event_set *wanted, int cpu)
 {
     struct event_set *set = schedule->first;
-    while (set && !are_alike(set, wanted))
+    while (set && (!are_alike(set, wanted) || cpuset_has(&set->cpus, cpu)))
         set = set->next;
     if (!set) {
         struct event_set **link = after_pinned(schedule);
@@ -44,13 +44,16 @@ struct event_set *schedule_join(struct schedule *schedule, const struct event_se
         memcpy(set->demands, wanted->demands, sizeof set->demands);
         *link = set;
     }
-    set->users++;
+    cpuset_add(&set->cpus, cpu);
     return set;
 }
 
-bool schedule_leave(struct schedule *schedule, struct event_set *set)
+bool schedule_leave(struct schedule *schedule, struct event_set *set, int cpu)
 {
-    if (--set->users)
+    struct cpuset leaving = {0};
+    cpuset_add(&leaving, cpu);
+    cpuset_subtract(&set->cpus, &leaving);
+    if (cpuset_count(&set->cpus))
         return false;
     struct event_set **link = &schedule->first;
     while (*link != set)
@@ -60,42 +63,35 @@ bool schedule_leave(struct schedule *schedule, struct event_set *set)
     return true;
 }
 
-/* Gives each member an entry, of its own within the set, and adds those that are missing. */
-static void find_entries(struct arrangement *arrangement, const struct event_set *set,
-                         size_t *entries)
+static size_t entry_for(struct arrangement *arrangement, const struct demand *demand, uint64_t used)
 {
-    uint64_t used = 0;
-    for (size_t member = 0; member < set->count; member++) {
-        const struct demand *demand = &set->demands[member];
-        size_t entry = 0;
-        while (entry < arrangement->count &&
-               (used >> entry & 1 || arrangement->words[entry] != demand->word ||
-                arrangement->masks[entry] != demand->counters))
-            entry++;
-        arrangement->count += entry == arrangement->count;
-        arrangement->words[entry] = demand->word;
-        arrangement->masks[entry] = demand->counters;
-        used |= UINT64_C(1) << entry;
-        entries[member] = entry;
-    }
+    for (size_t entry = 0; demand->fixed && entry < arrangement->count; entry++)
+        if (!(used >> entry & 1) && arrangement->words[entry] == demand->word &&
+            arrangement->masks[entry] == demand->counters)
+            return entry;
+    arrangement->words[arrangement->count] = demand->word;
+    arrangement->masks[arrangement->count] = demand->counters;
+    return arrangement->count++;
 }
 
-static bool admit(struct arrangement *arrangement, const struct event_set *set)
+static bool admit(struct arrangement *arrangement, struct event_set *set)
 {
     struct arrangement wider = *arrangement;
-    find_entries(&wider, set, (size_t[PLACEMENT_COUNTERS]){0});
+    uint64_t used = 0;
+    for (size_t member = 0; member < set->count; member++) {
+        set->entries[member] = entry_for(&wider, &set->demands[member], used);
+        used |= UINT64_C(1) << set->entries[member];
+    }
     if (placement_find(wider.masks, wider.count, wider.counters) < wider.count)
         return false;
     *arrangement = wider;
     return true;
 }
 
-static void note_counters(struct arrangement *arrangement, struct event_set *set)
+static void note_counters(const struct arrangement *arrangement, struct event_set *set)
 {
-    size_t entries[PLACEMENT_COUNTERS] = {0};
-    find_entries(arrangement, set, entries);
     for (size_t member = 0; member < set->count; member++) {
-        int counter = arrangement->counters[entries[member]];
+        int counter = arrangement->counters[set->entries[member]];
         set->undisturbed &= set->counters[member] == counter;
         set->counters[member] = counter;
     }

@@ -1,24 +1,27 @@
-/* macOS has one configuration for all CPUs and does not multiplex. So the groups that hold the same
- * events, on whatever CPU, form one set, and the sets take turns on the counters. */
+/* macOS has one configuration for all CPUs and does not multiplex. So groups that hold the same
+ * events on different CPUs form one set, and the sets take turns on the counters. */
 #pragma once
 
+#include "base/cpuset.h"
 #include "platform/placement.h"
 
 struct demand {
     uint64_t word;
     uint32_t counters; /* those that it fits */
+    bool fixed;        /* one of them is fixed, and can serve any number of sets */
 };
 
 struct event_set {
     struct event_set *next;
-    size_t users;
+    struct cpuset cpus; /* those that have a group in it */
     bool pinned;
     size_t count;
     struct demand demands[PLACEMENT_COUNTERS];
 
     bool scheduled;
-    int counters[PLACEMENT_COUNTERS]; /* while scheduled: where each member is */
-    bool undisturbed;                 /* the last arrangement left it on the same counters */
+    int counters[PLACEMENT_COUNTERS];   /* while scheduled: where each member is */
+    size_t entries[PLACEMENT_COUNTERS]; /* scratch for an arrangement */
+    bool undisturbed;                   /* the last arrangement left it on the same counters */
 };
 
 /* The sets, in the order of their claim to the counters. A zeroed schedule is empty. */
@@ -26,11 +29,11 @@ struct schedule {
     struct event_set *first;
 };
 
-/* The set like `wanted`, with one more user. A new one goes ahead of all that are not pinned. */
-struct event_set *schedule_join(struct schedule *schedule, const struct event_set *wanted);
+/* Adds the CPU to a set like `wanted`. A new one goes ahead of all that are not pinned. */
+struct event_set *schedule_join(struct schedule *schedule, const struct event_set *wanted, int cpu);
 
-/* Returns whether the set lost its last user, and is gone. */
-bool schedule_leave(struct schedule *schedule, struct event_set *set);
+/* Returns whether the set lost its last CPU, and is gone. */
+bool schedule_leave(struct schedule *schedule, struct event_set *set, int cpu);
 
 /* Schedules, in order, each set that still fits, and gives the word for each counter. */
 void schedule_arrange(struct schedule *schedule, uint64_t words[PLACEMENT_COUNTERS]);
