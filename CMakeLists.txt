@@ -4,6 +4,7 @@ project(pmu-exporter VERSION 0.1.0 LANGUAGES C
 
 option(BUILD_TESTING "Build the tests" OFF)
 option(PMU_WERROR "Treat warnings as errors" OFF)
+option(PMU_FUZZ "Build the libFuzzer targets; needs clang and BUILD_TESTING" OFF)
 set(PMU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -24,6 +25,9 @@ if(PMU_OS STREQUAL "linux")
   add_compile_definitions(_GNU_SOURCE)
   add_compile_options(-fstack-clash-protection)
   add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
+endif()
+if(PMU_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 if(PMU_SANITIZE)
   # One block for each allocation lets a sanitizer see overruns inside an arena.

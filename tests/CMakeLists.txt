@@ -31,3 +31,4 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(apple)
+add_subdirectory(fuzz)

@@ -18,6 +18,7 @@ struct resolver {
     pmu_list cores; /* never empty: a machine with no core PMU has one that is named "" */
     struct catalog catalog;
     struct map folders;           /* what resolver_folder has read */
+    string_list spellings;        /* every name, once one has needed a suggestion */
     struct libpfm_choice *libpfm; /* made when a name first reaches that library */
     struct apple_chip *apple;     /* on a Mac, made when a name first needs its database */
     ARRAY(struct kpep) kpep_catalogs;

@@ -4,11 +4,14 @@
 
 #include <string.h>
 
-static void offer(void *suggestion, const struct event_name *name)
+static void remember(void *context, const struct event_name *name)
 {
-    suggestion_offer(suggestion, name->name);
+    struct resolver *resolver = context;
+    ARRAY_APPEND(&resolver->arena, &resolver->spellings,
+                 arena_strdup(&resolver->arena, name->name));
     if (name->alias)
-        suggestion_offer(suggestion, name->alias);
+        ARRAY_APPEND(&resolver->arena, &resolver->spellings,
+                     arena_strdup(&resolver->arena, name->alias));
 }
 
 /* As in "cycles:x". */
@@ -40,7 +43,10 @@ void unknown_explain(struct query *query)
         return;
     }
     struct suggestion suggestion = {.typed = name};
-    resolver_list(query->resolver, offer, &suggestion);
+    if (!query->resolver->spellings.count)
+        resolver_list(query->resolver, remember, query->resolver);
+    ARRAY_FOR_EACH (spelling, &query->resolver->spellings)
+        suggestion_offer(&suggestion, *spelling);
     const char *advice = "; \"pmu-exporter list\" shows the names here";
     if (strchr(name, '.') && !query->resolver->config->collector.catalog.count)
         advice = CATALOG_ADVICE;

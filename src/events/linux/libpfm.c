@@ -22,6 +22,7 @@ enum {
 struct table {
     const char *name;
     int first_event;
+    struct map events; /* from a name in lower case to its index, once one is looked for */
     bool uncore;
     bool native;           /* it describes this machine's CPU */
     const struct pmu *pmu; /* what counts its events here, or NULL */
@@ -60,8 +61,8 @@ static bool runs_on(const struct machine *machine)
 static void add_table(struct resolver *resolver, const pfm_pmu_info_t *info, const struct pmu *core,
                       bool native)
 {
-    struct table table = {info->name, info->first_event, info->type == PFM_PMU_TYPE_UNCORE, native,
-                          native ? core : NULL};
+    struct table table = {info->name, info->first_event,   {0}, info->type == PFM_PMU_TYPE_UNCORE,
+                          native,     native ? core : NULL};
     if (table.uncore && native) {
         const char *name = libpfm_uncore_pmu(&resolver->arena, table.name);
         table.pmu = machine_pmu(resolver->machine, name);
@@ -204,14 +205,23 @@ static void say_why_foreign(struct query *query, const struct table *table, stru
                            table->name, cpu);
 }
 
-static enum answer add_from(struct query *query, const struct table *table,
-                            const string_list *typed)
+/* The library's own search is linear, and fails alike for a wrong name and a wrong unit mask. */
+static bool find_event(struct query *query, struct table *table, const char *name,
+                       pfm_event_info_t *info)
+{
+    struct arena *arena = &query->resolver->arena;
+    if (!table->events.count)
+        for (int i = table->first_event; event_info(i, info); i = pfm_get_event_next(i))
+            map_put(arena, &table->events, text_lower(arena, info->name),
+                    arena_copy(arena, &i, sizeof i));
+    const int *index = map_get(&table->events, text_lower(query->arena, name));
+    return index && event_info(*index, info);
+}
+
+static enum answer add_from(struct query *query, struct table *table, const string_list *typed)
 {
     pfm_event_info_t info;
-    int index = table->first_event;
-    while (event_info(index, &info) && !text_equal_nocase(info.name, typed->items[0]))
-        index = pfm_get_event_next(index);
-    if (!event_info(index, &info))
+    if (!find_event(query, table, typed->items[0], &info))
         return ANSWER_PASS;
 
     const struct pmu absent = {

@@ -1,0 +1,42 @@
+/* Request headers, and the files of users and tokens that they are checked against. */
+#include "fuzz.h"
+#include "http/headers.h"
+#include "http/secrets.h"
+
+#include <string.h>
+
+static void read_secrets(const char *path, const char *user)
+{
+    struct secrets secrets = {0};
+    struct error err;
+    if (secrets_load_token(&secrets, path, &err))
+        REQUIRE(secrets.token && *secrets.token);
+    if (secrets_load_users(&secrets, path, &err)) {
+        const struct user *found = secrets_find_user(&secrets, user);
+        REQUIRE(secrets.users.count && (!found || strcmp(found->name, user) == 0));
+    }
+    secrets_free(&secrets);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct arena arena = {0};
+    const char *value = fuzz_text(&arena, data, size);
+
+    struct preferences preferences = {0};
+    headers_read_accept(&preferences, value);
+    headers_read_accept_encoding(&preferences, value);
+    REQUIRE(!headers_prefer_openmetrics(&preferences) || strcasestr(value, "openmetrics"));
+    REQUIRE(!headers_prefer_gzip(&preferences) || strcasestr(value, "gzip") || strchr(value, '*'));
+
+    struct credentials credentials;
+    headers_read_authorization(&credentials, value);
+    if (credentials.scheme != SCHEME_NONE) {
+        REQUIRE(memchr(credentials.secret, '\0', sizeof credentials.secret));
+        REQUIRE(strcasestr(value, credentials.scheme == SCHEME_BASIC ? "basic" : "bearer"));
+    }
+    if (strchr(value, '\n')) /* as no header can */
+        read_secrets(fuzz_write(&arena, "secrets", data, size), "alice");
+    arena_free(&arena);
+    return 0;
+}
