@@ -23,6 +23,9 @@ bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char
 /* Whether some source knows the name, countable or not. Cheap: it looks for no suggestion. */
 bool resolver_knows(struct resolver *resolver, const char *spec);
 
+/* Whether the name gives an event on a PMU that this machine has. Cheap too. */
+bool resolver_has(struct resolver *resolver, const char *spec);
+
 /* A name that resolves here. The strings hold only during the visit. */
 struct event_name {
     const char *name, *source, *description;

@@ -128,7 +128,7 @@ static void add_metric(struct search *search, const char *name, const char *sour
 
 static bool has_event(void *resolver, const char *name)
 {
-    return resolver_knows(resolver, name);
+    return resolver_has(resolver, name);
 }
 
 static void add_preset_metrics(struct search *search, const struct preset *preset,

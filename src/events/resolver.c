@@ -128,6 +128,19 @@ bool resolver_knows(struct resolver *resolver, const char *spec)
     return known;
 }
 
+bool resolver_has(struct resolver *resolver, const char *spec)
+{
+    struct arena scratch = {0};
+    struct error err = {0};
+    struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
+    bool has = false;
+    if (spec_parse(&scratch, spec, &query.spec, &err) && ask(&query) == ANSWER_FOUND)
+        ARRAY_FOR_EACH (event, &query.events)
+            has |= *event->pmu && !event->foreign;
+    arena_free(&scratch);
+    return has;
+}
+
 void resolver_list(struct resolver *resolver, event_visitor *visit, void *context)
 {
     struct arena scratch = {0};

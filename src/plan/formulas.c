@@ -65,7 +65,7 @@ static const char *find_formula(struct binding *binding, const char *name)
 static bool has_event(void *context, const char *name)
 {
     const struct binding *binding = context;
-    return resolver_knows(binding->asker->planner->request.resolver, name);
+    return resolver_has(binding->asker->planner->request.resolver, name);
 }
 
 static enum expr_meaning lookup(void *context, const char *name, const char **formula)
@@ -75,7 +75,8 @@ static enum expr_meaning lookup(void *context, const char *name, const char **fo
         return EXPR_INPUT;
     if ((*formula = find_formula(binding, name)))
         return EXPR_FORMULA;
-    bool known = has_event(binding, name) || draw_on_preset(binding, name, PRESET_EVENT);
+    bool known = resolver_knows(binding->asker->planner->request.resolver, name) ||
+                 draw_on_preset(binding, name, PRESET_EVENT);
     return known ? EXPR_INPUT : EXPR_UNKNOWN;
 }
 

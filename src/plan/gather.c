@@ -7,7 +7,7 @@
 
 static bool has_event(void *context, const char *name)
 {
-    return resolver_knows(context, name);
+    return resolver_has(context, name);
 }
 
 preset_rows gather_rows(const struct asker *asker, const struct preset *preset)

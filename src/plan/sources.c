@@ -144,10 +144,27 @@ static void omit(struct planner *planner, const struct formula_draft *draft, uns
                  });
 }
 
-static void finish_formula(struct planner *planner, const struct formula_draft *draft)
+/* Shares are taken of the sum of level 1, so without one category all would be wrong. */
+static const struct wish *gap_in_level_one(const struct draft *section, const struct wish *core)
+{
+    ARRAY_FOR_EACH (other, &section->formulas) {
+        if (other->problem || !other->formula->slots || other->formula->detail)
+            continue;
+        const struct survey survey = survey_inputs(other);
+        if (survey.troubled && core && survey.first[PMU_CORE] &&
+            text_equal(survey.first[PMU_CORE]->event.pmu, core->event.pmu))
+            return survey.troubled;
+    }
+    return NULL;
+}
+
+static void finish_formula(struct planner *planner, const struct draft *section,
+                           const struct formula_draft *draft)
 {
     struct plan_formula *formula = draft->formula;
-    const struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
+    struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
+    if (formula->slots && !survey.troubled)
+        survey.troubled = gap_in_level_one(section, survey.first[PMU_CORE]);
     struct error err;
     if (draft->problem || !is_computable(planner, formula->section, &survey, &err)) {
         if (!draft->optional && !(survey.troubled && survey.troubled->optional))
@@ -167,5 +184,5 @@ static void finish_formula(struct planner *planner, const struct formula_draft *
 void sources_finish(struct planner *planner, const struct draft *draft)
 {
     ARRAY_FOR_EACH (formula, &draft->formulas)
-        finish_formula(planner, formula);
+        finish_formula(planner, draft, formula);
 }
