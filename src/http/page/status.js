@@ -150,9 +150,9 @@ function drawTiles() {
   fill(byId("tiles"), ranked().slice(0, MOST_TILES).map(({ name, unit, isMetric, places }) => {
     const values = [...places.values()].sort((a, b) => a - b);
     const median = (values[values.length >> 1] + values[(values.length - 1) >> 1]) / 2;
-    const label = isMetric && values.length > 1 ? `${name}, median` : name;
-    return html("div", "tile", html("span", "", label),
-      html("strong", "", format(isMetric ? median : sum(values), unit)));
+    return html("div", "tile", html("span", "", name),
+      html("strong", "", format(isMetric ? median : sum(values), unit)),
+      html("small", "", values.length > 1 ? `${isMetric ? "median" : "sum"} of ${values.length}` : ""));
   }));
 }
 
@@ -204,8 +204,8 @@ function chartHeatMap({ places, unit, low, high, box, x }) {
   const shapes = places.flatMap((place, row) => {
     const y = box.top + row * height;
     const cells = history.filter((point) => point.places.has(place)).map((point) => svg("rect", {
-      x: x(point.since), width: x(point.time) - x(point.since), y, height,
-      opacity: shade(point.places.get(place)),
+      x: x(point.since), width: x(point.time) - x(point.since), y,
+      height: height > 6 ? height - 1 : height, opacity: shade(point.places.get(place)),
     }));
     if (row % Math.ceil(16 / height)) return cells;
     return [...cells, svg("text", { x: box.left - 8, y: y + height / 2 + 4, "text-anchor": "end" }, place)];
@@ -287,7 +287,7 @@ function drawTopdown({ series }) {
 
 function coverageCell(coverage) {
   if (coverage === null) return html("td", "");
-  const level = styled(html("i", coverage < 0.5 ? "warn" : "good"), { width: percent(coverage) });
+  const level = styled(html("i", coverage < 0.25 ? "warn" : "good"), { width: percent(coverage) });
   return html("td", "", html("span", "meter", level), `${Math.round(100 * coverage)}%`);
 }
 
