@@ -4,8 +4,7 @@ add_library(kperf-standin SHARED standin.c sysctl.c)
 target_link_libraries(kperf-standin PRIVATE Threads::Threads)
 
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB darwin_sources CONFIGURE_DEPENDS ${src}/machine/darwin/*.c ${src}/events/darwin/*.c
-     ${src}/targets/darwin/*.c ${src}/platform/darwin/*.c)
+file(GLOB darwin_sources CONFIGURE_DEPENDS ${src}/*/darwin/*.c)
 list(REMOVE_ITEM darwin_sources ${src}/platform/darwin/system.c) # needs libproc
 add_library(darwin OBJECT ${darwin_sources})
 target_include_directories(darwin PRIVATE include)

@@ -97,6 +97,14 @@ def test_serve_says_why_it_cannot_count(root, change, message):
     assert message in result.stderr
 
 
+def test_doctor_finds_that_cycles_count_and_gives_no_advice_for_linux(root):
+    result = run("doctor", "--json", root, program=PROGRAM)
+    assert result.returncode == 0
+    checks = {check["check"]: check for check in json.loads(result.stdout)["checks"]}
+    assert checks["hardware"]["status"] == "ok"
+    assert "paranoid" not in checks
+
+
 def test_intel_mac_is_refused(tmp_path):
     database = chip()
     database["system"]["cpu"]["architecture"] = "x86_64"

@@ -72,8 +72,10 @@ static enum answer resolve(struct query *query)
 {
     const struct kpep *database = &chip_of(query->resolver)->database;
     const struct pmu *pmu = query->resolver->cores.items[0];
+    const char *name = query->spec.name;
+    name += text_matches("perf::*", name) ? strlen("perf::") : 0;
     struct event generic;
-    bool is_generic = generic_encode(query, query->spec.name, pmu, &generic);
+    bool is_generic = generic_encode(query, name, pmu, &generic);
     const struct kpep_event *found =
         is_generic ? find_generic(query, generic.label) : kpep_find(database, query->spec.name);
     if (!found)
