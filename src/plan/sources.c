@@ -158,13 +158,20 @@ static const struct wish *gap_in_level_one(const struct draft *section, const st
     return NULL;
 }
 
-static void finish_formula(struct planner *planner, const struct draft *section,
-                           const struct formula_draft *draft)
+static void keep_level_one_whole(const struct draft *section, struct formula_draft *draft)
+{
+    if (draft->problem || !draft->formula->slots)
+        return;
+    const struct survey survey = survey_inputs(draft);
+    const struct wish *gap = gap_in_level_one(section, survey.first[PMU_CORE]);
+    if (gap && !survey.troubled)
+        draft->problem = gap->problem;
+}
+
+static void finish_formula(struct planner *planner, const struct formula_draft *draft)
 {
     struct plan_formula *formula = draft->formula;
-    struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
-    if (formula->slots && !survey.troubled)
-        survey.troubled = gap_in_level_one(section, survey.first[PMU_CORE]);
+    const struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
     struct error err;
     if (draft->problem || !is_computable(planner, formula->section, &survey, &err)) {
         if (!draft->optional && !(survey.troubled && survey.troubled->optional))
@@ -184,5 +191,7 @@ static void finish_formula(struct planner *planner, const struct draft *section,
 void sources_finish(struct planner *planner, const struct draft *draft)
 {
     ARRAY_FOR_EACH (formula, &draft->formulas)
-        finish_formula(planner, draft, formula);
+        keep_level_one_whole(draft, formula);
+    ARRAY_FOR_EACH (formula, &draft->formulas)
+        finish_formula(planner, formula);
 }
