@@ -172,14 +172,14 @@ static void finish_formula(struct planner *planner, const struct formula_draft *
 {
     struct plan_formula *formula = draft->formula;
     const struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
+    const struct wish *lead = survey.first[survey.first[PMU_CORE] ? PMU_CORE : PMU_SOFTWARE];
     struct error err;
     if (draft->problem || !is_computable(planner, formula->section, &survey, &err)) {
         if (!draft->optional && !(survey.troubled && survey.troubled->optional))
             omit(planner, draft, draft->line, draft->problem ? draft->problem : &err);
     } else if (survey.first[PMU_UNCORE]) {
         emit_uncore(planner, draft, &survey);
-    } else {
-        const struct wish *lead = survey.first[survey.first[PMU_CORE] ? PMU_CORE : PMU_SOFTWARE];
+    } else if (lead) {
         formula->scope = formula->section->scope;
         formula->pmu = lead->event.pmu;
         formula->cpus = lead->cpus;
