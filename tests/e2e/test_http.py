@@ -1,6 +1,7 @@
 """Routes, negotiation and sockets."""
 
 import gzip
+import json
 import os
 import re
 import socket
@@ -126,3 +127,13 @@ def test_program_is_hardened():
     assert "__stack_chk_fail" in description
     # A sanitizer takes the place of the fortified calls.
     assert re.search(r"__v?snprintf_chk|__[at]san_init", description)
+
+
+def test_no_kind_of_request_gets_a_reading_sooner_than_min_interval(serve):
+    exporter = serve(GROUP + "[collector]\nmin_interval = 1h\nrescan_interval = 1h\n")
+    clocks = set()
+    for _ in range(20):
+        get(exporter, "/metrics?refresh=1", {"Cache-Control": "no-cache"}, method="HEAD")
+        clocks.add((exporter.scrape().total("pmu_cpu_seconds_total"),
+                    json.loads(get(exporter, "/status.json").body)["time"]))
+    assert len(clocks) == 1
