@@ -22,9 +22,9 @@ static size_t split_columns(struct arena *arena, const char *line, const char *c
 
 const struct pmu *cores_find_role(const pmu_list *cores, const char *role)
 {
-    ARRAY_FOR_EACH (core, cores)
-        if (text_equal((*core)->name, role))
-            return *core;
+    for (size_t i = 0; i < cores->count; i++)
+        if (text_equal(cores->items[i]->name, role))
+            return cores->items[i];
     /* With no efficiency cores, or under a hypervisor, a hybrid has one PMU by another name. */
     bool plain = cores->count == 1 && !text_starts_with(cores->items[0]->name, "cpu_");
     return plain && text_equal(role, "cpu_core") ? cores->items[0] : NULL;

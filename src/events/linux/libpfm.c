@@ -196,7 +196,8 @@ static void explain(struct query *query, const struct table *table, const string
 static void say_why_foreign(struct query *query, const struct table *table, struct event *event)
 {
     const char *cpu = query->resolver->machine->cpu_model;
-    event->label = arena_printf(query->arena, "%s::%s", table->name, event->label);
+    if (!table->native) /* it may stand beside this CPU's event of that name */
+        event->label = arena_printf(query->arena, "%s::%s", table->name, event->label);
     event->foreign =
         table->native
             ? arena_printf(query->arena, "this machine has no %s PMU",

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Some of these tables came after libpfm4 4.13, and are passed over where they are missing. */
@@ -58,6 +59,14 @@ static const struct {
     {"icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x4d4, 0},
     {"skl skx clx", "UOPS_RETIRED:STALL_CYCLES", 0x18002c2, 0},
     {"skl skx clx", "UOPS_RETIRED:TOTAL_CYCLES", 0x108002c2, 0},
+    {"hsw bdw", "UOPS_RETIRED:TOTAL_CYCLES", 0x108001c2, 0},
+    {"hsw bdw", "L2_RQSTS:DEMAND_DATA_RD_HIT", 0xc124, 0},
+    {"hsw bdw", "L2_RQSTS:RFO_HIT", 0xc224, 0},
+    {"hsw bdw", "L2_RQSTS:CODE_RD_HIT", 0xc424, 0},
+    {"hsw bdw", "L2_RQSTS:L2_PF_HIT", 0xd024, 0},
+    {"hsw bdw", "L2_RQSTS:L2_PF_MISS", 0x3024, 0},
+    {"ivb", "MOVE_ELIMINATION:INT_ELIMINATED", 0x158, 0},
+    {"ivb", "MOVE_ELIMINATION:INT_NOT_ELIMINATED", 0x458, 0},
 };
 
 struct libpfm_names libpfm_names_for(const struct pmu *core)
@@ -85,13 +94,20 @@ const char *libpfm_uncore_pmu(struct arena *arena, const char *table)
                         unit[length] ? "_" : "", unit + length);
 }
 
+/* A modifier may follow, but a further unit mask makes it another event. */
+static bool names_only(const char *name, const char *wanted)
+{
+    const char *rest = text_starts_with(name, wanted) ? name + strlen(wanted) : NULL;
+    return rest && (!*rest || (*rest == ':' && !strpbrk(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
+}
+
 void libpfm_correct(const char *table, const char *name, struct event *event)
 {
     const uint64_t code = 0xffff, cmask = 0xff000000;
-    for (size_t i = 0; strlen(table) == 3 && i < COUNT_OF(corrections); i++) {
-        size_t length = strlen(corrections[i].name);
-        if (!strstr(corrections[i].tables, table) || !text_starts_with(name, corrections[i].name) ||
-            (name[length] && name[length] != ':'))
+    char design[sizeof "hsw"]; /* which stands for hsw_ep too */
+    snprintf(design, sizeof design, "%.3s", table);
+    for (size_t i = 0; i < COUNT_OF(corrections); i++) {
+        if (!strstr(corrections[i].tables, design) || !names_only(name, corrections[i].name))
             continue;
         uint64_t replaced = strstr(name, ":c=") ? code : code | cmask; /* modifiers stay */
         event->config = (event->config & ~replaced) | (corrections[i].config & replaced);

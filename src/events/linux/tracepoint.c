@@ -30,7 +30,7 @@ const char *tracefs_events(struct arena *arena, const char *root, struct error *
             close(fd);
             return folder;
         }
-        if (errno == EACCES && !denied)
+        if (errno == EACCES && i == 0) /* debugfs is closed to users, whatever it holds */
             denied = folder;
     }
     if (denied)
