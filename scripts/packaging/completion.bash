@@ -21,11 +21,12 @@ _pmu_exporter() {
     done
 
     local flags="--config.file --path.rootfs --catalog --log.level --log.format --help --version"
+    local web="--web.listen-address --web.telemetry-path --web.systemd-socket"
     case ${command:-serve} in
-    serve) flags+=" --web.listen-address --web.telemetry-path --web.systemd-socket" ;;
-    check) flags+=" --json --syntax-only" ;;
+    serve) flags+=" $web" ;;
+    check) flags+=" $web --json --syntax-only" ;;
     doctor) flags+=" --json --record" ;;
-    stat) flags+=" --json -e -p -m -I" ;;
+    stat) flags+=" --json --events --preset --metrics --interval --count" ;;
     *) flags+=" --json" ;;
     esac
 
@@ -34,8 +35,8 @@ _pmu_exporter() {
     --path.rootfs) _filedir -d ;;
     --log.level) _pmu_exporter_offer "debug info warn error" ;;
     --log.format) _pmu_exporter_offer "logfmt json" ;;
-    -p) _pmu_exporter_offer "basic system topdown cache tlb branch frequency memory power" ;;
-    -e | -m | -I | --web.listen-address | --web.telemetry-path) ;;
+    -p | --preset) _pmu_exporter_offer "basic system topdown cache tlb branch frequency memory power" ;;
+    -[emIn] | --events | --metrics | --interval | --count | --web.listen-address | --web.tele*) ;;
     *)
         if [[ $cur == -* ]]; then
             _pmu_exporter_offer "$flags"

@@ -31,7 +31,7 @@ def guest(booted):
                   for switch in /sys/devices/system/cpu/cpu*/online; do
                       [ ! -e $switch ] || echo 1 >$switch
                   done
-                  if mountpoint -q /sys/fs/cgroup; then
+                  if grep -q cgroup /proc/mounts; then
                       find /sys/fs/cgroup -depth -mindepth 1 -type d -exec rmdir {} +
                       umount /sys/fs/cgroup
                   fi""")

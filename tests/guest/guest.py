@@ -152,7 +152,8 @@ class GuestExporter:
 
     @property
     def descriptors(self):
-        return len(self.guest.run(f"ls /proc/{self.pid}/fd").split())
+        """After a scrape, which opens some for good, and once its connection has closed."""
+        return len(self.guest.run(f"scrape; sleep 0.1; ls /proc/{self.pid}/fd").split())
 
     def stop(self):
         assert self.guest.stop("exporter") == 0, self.log

@@ -30,10 +30,23 @@ def test_multiplexed_instructions_are_scaled_up(guest, serve, events):
     assert len(events_that_are(1, after)) == events
 
 
+@pytest.mark.parametrize("burst", [BILLION // 50, BILLION // 5, 2 * BILLION])
+def test_a_burst_in_an_idle_interval_is_off_by_at_most_three_turns(guest, serve, burst):
+    """Four groups take turns of 4 ms, in which the guest runs 4 million instructions. At worst a
+    burst ends with the three turns that the group misses, or with its own, which counts as four."""
+    serve(f"[group g]\nevents = {CROWD}", collector="rescan_interval = 1m")
+    scrapes = guest.scrapes("scrape\n" + "".join(
+        f"sleep 0.5{delay:02}; workload loop {burst}; sleep 0.5; scrape\n"
+        for delay in range(0, 16, 2)))
+    worst = max(map(instructions, scrapes, scrapes[1:]), key=lambda count: abs(count - burst))
+    wget_and_sleep = 4e6
+    assert_within(100 * (3 * 4e6 + wget_and_sleep) / burst + 1, worst, burst)
+
+
 def test_no_total_falls_when_scrapes_come_faster_than_the_rotation(guest, serve):
     serve(f"[group g]\nevents = {CROWD}")
     scrapes = guest.scrapes(f"""sleep 0.1; scrape
-                                nice -n 19 workload loop {2 * LOOP} &
+                                workload loop {2 * LOOP} &
                                 for i in $(seq 20); do scrape; done
                                 for i in $(seq 10); do sleep 0.5; scrape; done
                                 wait; scrape""")
@@ -86,17 +99,18 @@ def test_the_built_in_configuration_counts_cycles_and_instructions(guest, serve)
 def test_starved_events_are_withheld_and_then_recover(guest, serve):
     serve("[group g]\nevents = instructions:u, cpu-clock")
     healthy, = guest.scrapes(f"workload loop {BILLION}; scrape")
-    guest.start("rival", f"workload pin 0 {GENERAL_COUNTERS}")
-    starved, = guest.scrapes(f"workload loop {BILLION}; {STARVE}; scrape")
+    rival = guest.start("rival", f"workload pin 0 {GENERAL_COUNTERS}")
+    starved, = guest.scrapes(f"{STARVE}; {STARVE}; scrape")
     assert events_that_are(0, starved) == {"instructions:u"}
     assert starved.value("pmu_event_problem", event="instructions:u", reason="not_scheduled") == 1
     assert not starved.select("pmu_cpu_events_total", event="instructions:u")
     assert rise(healthy, starved, "pmu_cpu_seconds_total", event="cpu-clock") > 4
 
-    guest.stop("rival")
-    before, after = guest.scrapes(f"sleep 1; {AROUND_LOOP}")
+    before, after = guest.scrapes(f"kill {rival}; workload loop {BILLION}; {AROUND_LOOP}")
     assert not events_that_are(0, after) and not after.select("pmu_event_problem")
-    assert 0 <= instructions(healthy, before) < BILLION / 50, "the gap must not become a spike"
+    # The readings at the gap's two ends are scaled, by at most a second's work each. Its other
+    # seconds must not be, or the recovery would look like a spike.
+    assert BILLION <= instructions(healthy, before) < 3 * BILLION
     assert_within(0.1, instructions(before, after), LOOP)
 
 
@@ -167,7 +181,7 @@ def test_twenty_reloads_under_scraping_lose_no_count_and_leak_no_descriptor(gues
     def config(extra):
         return f"""[group g]\nevents = instructions:u, {extra}
 [group work]\nevents = instructions:u, {extra}\nprocesses = workload"""
-    worker = guest.start("worker", f"nice -n 5 workload gated {4 * LOOP} 2")
+    worker = guest.start("worker", f"workload gated {4 * LOOP} 2")
     exporter = serve(config("r300"))
     exporter.write_config(config("r300"), "/tmp/0.ini")
     exporter.write_config(config("r301, r302"), "/tmp/1.ini")

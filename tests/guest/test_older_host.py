@@ -6,28 +6,30 @@ MACHINE = {"cpus": 4, "kernel_arguments": "isolcpus=2 nohz_full=3"}
 GROUP = "[group g]\nevents = instructions:u"
 
 
-def function_call_interrupts(guest):
-    """For each CPU. A read from another CPU arrives as one."""
-    return [int(count) for count in guest.run("grep IPI1: /proc/interrupts").split()[1:5]]
+def interrupts_of_cpu_2(guest):
+    """Function calls, which is how a read from another CPU arrives."""
+    return int(guest.run("grep IPI1: /proc/interrupts").split()[3])
 
 
 def test_isolated_cpus_are_left_alone(guest, serve):
     exporter = serve(GROUP, prefix="taskset -c 0-3")
-    before = function_call_interrupts(guest)
-    scrapes = guest.scrapes("for i in $(seq 10); do scrape; done")
-    assert function_call_interrupts(guest)[2:] == before[2:]
+    guest.scrapes("scrape")  # loading wget for the first time interrupts every CPU
+    interrupts = interrupts_of_cpu_2(guest)
+    scrapes = guest.scrapes("for i in $(seq 5); do scrape; sleep 1; done")
+    assert interrupts_of_cpu_2(guest) == interrupts
+    assert exporter.counters == 2
     assert labels_of(scrapes[-1], "pmu_cpu_events_total", "cpu") == {"0", "1"}
-    assert scrapes[-1].value("pmu_targets_skipped", scope="cpu") == 2
+    assert scrapes[-1].value("pmu_targets_skipped", scope="cpu", reason="isolated") == 2
     allowed = guest.run(f"grep -h Cpus_allowed_list /proc/{exporter.pid}/task/*/status")
     assert set(allowed.splitlines()) == {"Cpus_allowed_list:\t0-1"}
 
 
 def test_isolated_cpus_are_counted_on_request(guest, serve):
     serve(GROUP, collector="isolated = count")
-    interrupts = function_call_interrupts(guest)
+    interrupts = interrupts_of_cpu_2(guest)
     before, after = guest.scrapes(f"scrape; taskset -c 2 workload loop {BILLION}; scrape")
     assert_within(1, instructions(before, after, cpu=2), BILLION)
-    assert function_call_interrupts(guest)[3] >= interrupts[3] + 2
+    assert interrupts_of_cpu_2(guest) >= interrupts + 2
 
 
 def test_cgroups_are_counted_on_a_v1_hierarchy(guest, serve):

@@ -78,7 +78,7 @@ def lower_paranoid_level(guest):
 
 
 def assert_counts_instructions(guest):
-    before, after = guest.scrapes(f"scrape; workload loop {BILLION}; scrape")
+    before, after = guest.scrapes(f"sleep 1; scrape; workload loop {BILLION}; scrape")
     assert_within(2, rise(before, after, "pmu_cpu_events_total", event="instructions"), BILLION)
 
 
