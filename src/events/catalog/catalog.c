@@ -47,6 +47,7 @@ void catalog_add_event(struct catalog *catalog, const struct catalog_event *even
         .terms = copy(catalog, event->terms),
         .scale_unit = copy(catalog, event->scale_unit),
         .problem = copy(catalog, event->problem),
+        .needs_filter = event->needs_filter,
     };
     if (last) {
         last->next = added;

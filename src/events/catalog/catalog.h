@@ -13,6 +13,7 @@ struct catalog_event {
     const char *terms;          /* "event=0xd1,umask=0x20" */
     const char *scale_unit;     /* or NULL */
     const char *problem;        /* why it cannot be encoded, or NULL */
+    bool needs_filter;          /* it counts nothing until the user gives a filter's value */
     struct catalog_event *next; /* of the same name */
 };
 

@@ -137,6 +137,7 @@ static void add_event(struct table *table, struct arena *arena, const json_t *en
     /* perf lists generic events, tracepoints and bare PMUs too, which other sources know. */
     if (encoding ? !unit || strchr(name, '/') : json_object_get(entry, "EventType") != NULL)
         return;
+    event.needs_filter = entry_needs_filter(entry);
     pmu_list cores = {0};
     bool core = find_cores(table, arena, unit ? unit : "", &cores);
     struct error err;

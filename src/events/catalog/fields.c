@@ -158,6 +158,17 @@ static void add_filter(struct translation *work)
                   filter ? filter : "value");
 }
 
+bool entry_needs_filter(const json_t *entry)
+{
+    static const char *const filters[] = {"CBoFilter*", "CHAFilter0?26:17?", "PCUFilter*",
+                                          "HA_*Match*"};
+    const char *filter = entry_text(entry, "Filter");
+    for (size_t i = 0; filter && i < COUNT_OF(filters); i++)
+        if (text_matches(filters[i], filter))
+            return true;
+    return false;
+}
+
 bool entry_terms(struct arena *arena, const json_t *entry, bool core, const char **terms,
                  struct error *err)
 {

@@ -31,6 +31,14 @@ const struct catalog_event *catalog_source_find(struct query *query, const char 
     return entry;
 }
 
+static bool gives_filter(const struct spec *spec)
+{
+    ARRAY_FOR_EACH (term, &spec->terms)
+        if (text_matches("filter*", term->name) || text_matches("config[12]", term->name))
+            return true;
+    return false;
+}
+
 bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
                            const struct pmu *pmu, struct event *event)
 {
@@ -38,6 +46,11 @@ bool catalog_source_encode(struct query *query, const struct catalog_event *entr
     event->description = entry->description;
     if (entry->problem)
         return FAIL(query->err, CAUSE_UNSUPPORTED, "%s", entry->problem);
+    if (entry->needs_filter && !gives_filter(&query->spec))
+        return FAIL(query->err, CAUSE_UNSUPPORTED,
+                    "it counts only what a filter selects, and the table gives none; add a filter "
+                    "term or config1=, as in %s/%s,config1=VALUE/ (the terms are %s)",
+                    entry->unit ? entry->unit : pmu->name, entry->name, formats_names(query, pmu));
     if (formats_encode_text(query, pmu, entry->terms, event) &&
         (!entry->scale_unit || units_apply_joined(event, entry->scale_unit, query->err)))
         return true;

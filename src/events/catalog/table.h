@@ -35,6 +35,9 @@ const char *entry_text(const json_t *entry, const char *key);
 bool entry_terms(struct arena *arena, const json_t *entry, bool core, const char **terms,
                  struct error *err);
 
+/* Whether it names a filter register, and leaves its value to the user. */
+bool entry_needs_filter(const json_t *entry);
+
 /* The core PMU that plays a hybrid's part, "cpu_core" or "cpu_atom"; or NULL. */
 const struct pmu *cores_find_role(const pmu_list *cores, const char *role);
 

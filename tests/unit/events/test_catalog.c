@@ -183,6 +183,15 @@ TEST(fields_become_the_terms_that_perf_makes_of_them)
     }
 }
 
+TEST(an_event_that_would_read_zero_without_a_filter_asks_for_one)
+{
+    load_lone(
+        "sapphirerapids",
+        "[{'EventName': 'E', 'Unit': 'CHA', 'EventCode': '0x34', 'Filter': 'CHAFilter0[26:17]'}]");
+    assert_contains(lookup_refusal("E", CAUSE_UNSUPPORTED), "uncore_cha/E,config1=VALUE/");
+    assert_int_equal(lookup_one("cha_0/E,config1=0x20000/").config1, 0x20000);
+}
+
 TEST(one_odd_entry_does_not_lose_the_rest)
 {
     load_lone("skylake", "[7, {'EventName': 5},\n{'EventName': 'BAD', 'EventCode': '0xZZ'},\n"
@@ -302,6 +311,7 @@ int main(void)
         cmocka_unit_test(in_linuxs_mapfile_the_first_matching_row_wins),
         cmocka_unit_test(arm_entries_inherit_from_the_common_files_for_each_core_type),
         cmocka_unit_test(fields_become_the_terms_that_perf_makes_of_them),
+        cmocka_unit_test(an_event_that_would_read_zero_without_a_filter_asks_for_one),
         cmocka_unit_test(one_odd_entry_does_not_lose_the_rest),
         cmocka_unit_test(a_damaged_table_names_its_file_and_position),
         cmocka_unit_test(a_table_that_is_missing_or_too_large_is_refused),

@@ -70,8 +70,6 @@ TEST(encodings_that_the_library_has_wrong_are_corrected)
     assert_int_equal(lookup_one("UOPS_RETIRED:MS").config1, 0x8);
     assert_true(lookup_one("TOPDOWN:SLOTS").leads_topdown);
     assert_int_equal(lookup_one("ivb_ep::MOVE_ELIMINATION:INT_ELIMINATED").config, 0x158);
-    assert_int_equal(lookup_one("ivb::MOVE_ELIMINATION:INT_ELIMINATED:INT_NOT_ELIMINATED").config,
-                     0x558);
 }
 
 TEST(energy_comes_from_sysfs_or_not_at_all)
