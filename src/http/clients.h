@@ -17,10 +17,10 @@ enum phase {
 struct client {
     struct MHD_Connection *connection;
     int socket;
+    enum phase phase;
     struct host host;
     struct http_settings *settings; /* those of its handshake */
     const char *tls_refusal;
-    enum phase phase;
     uint64_t opened, since; /* `since` is when the phase began */
     size_t response_bytes;
     struct attempt *attempt; /* while it is waiting */

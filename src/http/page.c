@@ -4,14 +4,19 @@
 
 #include <string.h>
 
-extern const unsigned char page_status_html[], page_status_css[], page_status_js[],
-    page_status_svg[];
+#define SCRIPT "text/javascript; charset=utf-8"
+
+extern const unsigned char page_status_html[], page_status_css[], page_status_svg[],
+    page_status_js[], page_status_chart_js[], page_status_parts_js[], page_status_rates_js[];
 
 static const struct page_file files[] = {
     {"/", "text/html; charset=utf-8", (const char *)page_status_html},
     {"/status.css", "text/css; charset=utf-8", (const char *)page_status_css},
-    {"/status.js", "text/javascript; charset=utf-8", (const char *)page_status_js},
     {"/status.svg", "image/svg+xml", (const char *)page_status_svg},
+    {"/status.js", SCRIPT, (const char *)page_status_js},
+    {"/status.chart.js", SCRIPT, (const char *)page_status_chart_js},
+    {"/status.parts.js", SCRIPT, (const char *)page_status_parts_js},
+    {"/status.rates.js", SCRIPT, (const char *)page_status_rates_js},
 };
 
 const struct page_file *page_find(const char *path)

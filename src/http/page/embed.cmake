@@ -1,6 +1,6 @@
 # Writes each status.* file of this folder as a C array, such as page_status_css, into page_source.
 set(page_source ${PROJECT_BINARY_DIR}/generated/page_files.c)
-file(GLOB page_files ${CMAKE_CURRENT_LIST_DIR}/status.*)
+file(GLOB page_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/status.*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 
 set(page_arrays "")
