@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import errno
 import resource
 import socket
 import threading
@@ -10,7 +11,9 @@ import time
 import pytest
 
 from harness import require, wait_for
-from web import GROUP, REQUEST, ask, connect, get, process_status, sockets
+from web import GROUP, REQUEST, ask, connect, get, needs_root, process_status, sockets
+
+pytestmark = needs_root
 
 CROWD = 1000
 
@@ -76,14 +79,14 @@ def test_scrape_gets_past_clients_that_stop_reading(serve, open_client):
     events = " ".join(f"software/config=3,name={'long_' * 20}{number}/" for number in range(300))
     exporter = serve(f"[group many]\nevents = {events}\n")
     size = len(get(exporter).body)
-    stalled = [open_client(exporter) for _ in range(200)]
-    for client in stalled:
-        client.sendall(REQUEST)
+    stalled = []
+    for _ in range(200):
+        stalled.append(open_client(exporter))
+        stalled[-1].sendall(REQUEST)
     response = get(exporter)
     assert response.status == 200 and len(response.body) > 0.9 * size
-    with pytest.raises(ConnectionResetError):  # so it really was cut off mid-response
-        while stalled[0].recv(size):
-            pass
+    errors = [client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) for client in stalled]
+    assert errno.ECONNRESET in errors, "only a client that is cut off mid-response is reset"
 
 
 def test_busy_clients_take_turns_with_a_newcomer(serve):

@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 from harness import PROGRAM, Scrape, direct, run, wait_for
-from web import GROUP, ask, connect, get, tool
+from web import GROUP, ask, connect, get, needs_root, tool
+
+pytestmark = needs_root
 
 TEXT = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"

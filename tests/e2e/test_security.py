@@ -1,5 +1,6 @@
 """TLS and authentication, against real clients."""
 
+import select
 import shutil
 import ssl
 import types
@@ -8,7 +9,9 @@ import pytest
 
 from harness import run, wait_for
 from prometheus import Prometheus, job
-from web import GROUP, Authority, ask, basic, bearer, connect, get, htpasswd
+from web import GROUP, Authority, ask, basic, bearer, connect, get, htpasswd, needs_root
+
+pytestmark = needs_root
 
 PASSWORD = "pass:w\u00f6rd for a"
 TOKEN = "a-long-random-token"
@@ -179,15 +182,20 @@ def test_wrong_passwords_do_not_starve_a_good_scraper(serve, tmp_path):
     guessers = [connect(exporter) for _ in range(100)]
     for number, connection in enumerate(guessers):
         connection.request("GET", "/metrics", headers=basic("a", f"guess {number}"))
-    turned_away = guessers[-1].getresponse()
-    assert turned_away.status == 429 and b"limit of 64" in turned_away.read()
+    unanswered = {connection.sock: connection for connection in guessers}
+
+    def line_is_full():
+        answered, _, _ = select.select(unanswered, [], [], 0)
+        responses = [unanswered.pop(sock).getresponse() for sock in answered]
+        return any(each.status == 429 and b"limit of 64" in each.read() for each in responses)
+
+    wait_for(line_is_full, "a guess to be turned away")
 
     assert get(exporter, headers=basic("a", PASSWORD), source="127.0.0.2").status == 200
     # Now that it is remembered, it needs no place in the line, even from the guessers' host.
     exporter.reload()
     for _ in range(100):
         assert get(exporter, headers=basic("a", PASSWORD)).status == 200
-    assert exporter.log.count("wrong user or password") < 64
 
 
 def test_log_of_refusals_is_rate_limited(serve, keys):

@@ -4,7 +4,7 @@ import pytest
 
 from browser import start_browser
 from harness import wait_for
-from web import GROUP, htpasswd
+from web import GROUP, htpasswd, needs_root
 
 SCENARIO = """
     rate cpu cycles 3e9
@@ -61,6 +61,7 @@ def page(serve, chromium):
     assert page.leave() == []
 
 
+@needs_root
 def test_page_shows_real_counts_as_they_come_in_either_theme(serve, page):
     exporter = serve(GROUP)
     page.open(exporter.base_url)
@@ -111,9 +112,9 @@ def test_event_that_is_down_shows_its_remedy_and_markup_stays_text(simulate, pag
     assert page.texts("#events code") == ["cycles"]
 
 
-def test_page_works_behind_a_password_and_says_when_the_exporter_is_gone(serve, page, tmp_path):
+def test_page_works_behind_a_password_and_says_when_the_exporter_is_gone(simulate, page, tmp_path):
     (tmp_path / "users").write_text(htpasswd("a", "secret"))
-    exporter = serve(f"{GROUP}[server]\nusers_file = {tmp_path / 'users'}\n")
+    exporter = simulate("no_pmu", "", f"{GROUP}[server]\nusers_file = {tmp_path / 'users'}\n")
     page.open(exporter.base_url.replace("//", "//a:secret@"))
     exporter.stop()
     page.wait_for_text("#state", "no answer")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import SOURCE, run
+from harness import SOURCE, root_flag, run, simulated
 
 CLEAN = """\
 [collector]
@@ -66,7 +66,7 @@ def plan(tmp_path_factory):
 
     def plan_of(content):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        result = run("check", "--json", "-c", path)
+        result = run("check", "--json", "-c", path, root_flag("no_pmu"), **simulated())
         assert result.returncode == 0, result.stderr + result.stdout
         return json.loads(result.stdout)
 

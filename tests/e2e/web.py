@@ -9,9 +9,14 @@ import ssl
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness import require
 
 Response = collections.namedtuple("Response", "status headers body")
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"),
+                                reason="counting whole CPUs takes root")
 
 GROUP = "[group system]\npresets = system\n"
 REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"

@@ -34,7 +34,7 @@ TEST(each_phase_ends_at_its_stated_limit_and_needs_no_wake_up_before)
     add(PHASE_RESPONDING, 0);
     add(PHASE_IDLE, 0);
     static const uint64_t deadlines[] = {10 * SECOND, 30 * SECOND, 330 * SECOND, UINT64_MAX};
-    for (size_t i = 0; i < clients.count; i++) {
+    for (size_t i = 0; i + 1 < COUNT_OF(deadlines); i++) {
         assert_int_equal(clients_expire(&clients, deadlines[i] - 1), deadlines[i]);
         assert_int_equal(dropped(), i);
         assert_int_equal(clients_expire(&clients, deadlines[i]), deadlines[i + 1]);
