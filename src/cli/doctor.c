@@ -84,6 +84,7 @@ static void examine_counting(struct examination *exam, const char *check, const 
 static size_t descriptors_needed(struct examination *exam)
 {
     struct notes notes = {0};
+    exam->prober.assumes_privilege = true;
     struct plan *plan = prober_plan(&exam->prober, exam->prober.survey->setup.config, &notes);
     size_t needed = 0;
     for (size_t i = 0; plan && i < plan->groups.count; i++) {

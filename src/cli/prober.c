@@ -51,9 +51,11 @@ static enum verdict ask(struct oracle *oracle, const struct event *const *events
                         int cpu, struct error *err)
 {
     (void)cpu;
+    struct prober *prober = (struct prober *)oracle;
     for (size_t i = 0; i < count; i++) {
-        const struct error *problem = prober_ask((struct prober *)oracle, events[i]);
-        if (problem) {
+        const struct error *problem = prober_ask(prober, events[i]);
+        if (problem &&
+            !(prober->assumes_privilege && problem->cause == CAUSE_PERMISSION && *events[i]->pmu)) {
             *err = *problem;
             return VERDICT_REFUSED;
         }

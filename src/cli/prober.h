@@ -10,6 +10,7 @@ struct prober {
     struct survey *survey;
     struct backend *backend;
     struct map answers;
+    bool assumes_privilege; /* plans as if what is only forbidden were allowed */
 };
 
 struct prober prober_new(struct survey *survey, struct backend *backend);

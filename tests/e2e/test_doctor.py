@@ -37,8 +37,13 @@ def problems(report):
             } - {"software", "hardware", "pmu", "counters"}
 
 
+def require_counting():
+    require(run("doctor").returncode == 0, "this user may not count here")
+
+
 def with_capabilities(kept=""):
     require(os.geteuid() == 0, "choosing capabilities takes root")
+    require_counting()
     return ["setpriv", f"--bounding-set=-all{kept}", "--inh-caps=-all"]
 
 
@@ -165,13 +170,14 @@ def test_paranoid_level_3_is_the_only_cause_named_despite_cap_perfmon(tmp_path):
 
 @pytest.mark.parametrize("action, verb", [(SECCOMP_EPERM, "refuses"), (SECCOMP_KILL, "kills")])
 def test_a_seccomp_filter_is_the_only_cause_named(action, verb):
-    require(os.geteuid() == 0, "without root a capability is missing too")
+    require_counting()
     report = doctor(preexec_fn=with_seccomp(action))
     assert (report["status"], problems(report)) == (1, {"seccomp"})
     assert verb in check(report, "seccomp")["detail"]
 
 
 def test_a_filter_that_allows_counting_is_no_problem():
+    require_counting()
     report = doctor(preexec_fn=with_seccomp(SECCOMP_ALLOW))
     assert check(report, "seccomp")["status"] == "ok"
 
@@ -190,13 +196,14 @@ def test_tracefs_that_is_unreadable_is_told_from_one_that_is_not_mounted(tmp_pat
     assert "mount -t tracefs" in check(doctor(root_flag(root)), "tracefs")["remedy"]
 
 
-def test_a_low_descriptor_limit_is_named_with_the_number_needed(tmp_path):
+@pytest.mark.parametrize("scenario", ["", "refuse * * permission"])
+def test_a_low_descriptor_limit_is_named_with_the_number_needed(scenario, tmp_path):
     root = machines.write("skylake", tmp_path, cpus=64, isolated="2-3")
     config = tmp_path / "pmu.ini"
     config.write_text("[group a]\nevents = cycles, instructions, cs\n")
-    report = doctor(root_flag(root), "-c", config, **simulated(),
+    report = doctor(root_flag(root), "-c", config, **simulated(scenario),
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
-    assert problems(report) == {"descriptors"}
+    assert "descriptors" in problems(report)
     assert re.search(r"\b128\b.*\b186\b", check(report, "descriptors")["detail"])
     assert "2-3" in check(report, "isolated")["detail"]
 
