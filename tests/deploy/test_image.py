@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -13,6 +14,16 @@ from debian import execute, require_programs
 from harness import SOURCE, Scrape, wait_for
 
 DOCKER = SOURCE / "docker"
+
+
+def write_seccomp_profile(path):
+    """As docs/containers.md advises: Debian's profile, with perf_event_open allowed."""
+    profile = json.loads(Path("/usr/share/containers/seccomp.json").read_text())
+    for rule in profile["syscalls"]:
+        rule["names"] = [name for name in rule["names"] if name != "perf_event_open"]
+    profile["syscalls"].append({"names": ["perf_event_open"], "action": "SCMP_ACT_ALLOW"})
+    path.write_text(json.dumps(profile))
+    return path
 
 
 class Image:
@@ -27,7 +38,9 @@ class Image:
         self("commit", "--rm", empty, "base")
         self("build", "--isolation=chroot", "--pull-never", "--format=docker", "--tag=image",
              "--build-arg=BASE=localhost/base", "--file", DOCKER / "Dockerfile", SOURCE)
-        self.container = self("from", "--pull-never", "image")
+        profile = write_seccomp_profile(folder / "seccomp.json")
+        self.container = self("from", "--pull-never", "--cap-drop=ALL",
+                              f"--security-opt=seccomp={profile}", "image")
         self.config = json.loads(self("inspect", "--type=image", "image"))["Docker"]["config"]
 
     def __call__(self, *arguments):
@@ -35,7 +48,7 @@ class Image:
 
     def command(self, words, options=()):
         return ["nsenter", f"--net=/proc/{self.network}/ns/net", *self.buildah, "run",
-                "--isolation=chroot", "--cap-drop=ALL", *options, self.container, "--", *words]
+                "--isolation=chroot", *options, self.container, "--", *words]
 
     def is_healthy(self):
         kind, *check = self.config["Healthcheck"]["Test"]
@@ -74,8 +87,8 @@ def image(bare_debian, tmp_path_factory):
 
 
 def enough_privilege():
-    with open("/proc/sys/kernel/perf_event_paranoid") as level:
-        return "--cap-add=" + ("PERFMON" if int(level.read()) <= 2 else "SYS_ADMIN")
+    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    return "--cap-add=" + ("PERFMON" if level <= 2 else "SYS_ADMIN")
 
 
 def test_the_image_serves_counters_and_its_health_check_tells(image):

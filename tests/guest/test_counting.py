@@ -200,4 +200,6 @@ def test_twenty_reloads_under_scraping_lose_no_count_and_leak_no_descriptor(gues
     assert_within(0.001, instructions(scrapes[0], scrapes[-1], "process"), 4 * LOOP)
     # The CPU also ran the reloads and the scrapes.
     assert 4 * LOOP < instructions(scrapes[0], scrapes[-1]) < 4 * LOOP * 1.01
+    # The last reload opened the changed event on a thread that has since ended.
+    guest.run("cp /tmp/1.ini /tmp/pmu.ini; reload; cp /tmp/0.ini /tmp/pmu.ini; reload")
     assert exporter.descriptors == descriptors
