@@ -1,0 +1,139 @@
+"""Cgroups and processes, on the real kernel."""
+
+import os
+
+import pytest
+
+from harness import run, wait_for
+from kernel import CALL, CPUS, Worker, cgroup_parent, with_tracefs
+from test_counting import assert_well_formed
+
+QUICK = "[collector]\nmin_interval = 0\nrescan_interval = 100ms\n"
+
+
+@pytest.fixture
+def cgroups():
+    with cgroup_parent() as parent:
+        yield parent
+
+
+def calls_in(exporter, cgroup):
+    return exporter.scrape().value("pmu_cgroup_events_total", event=CALL, cgroup=cgroup)
+
+
+def wait_for_groups(exporter, count):
+    wait_for(lambda: exporter.scrape().value("pmu_exporter_open_groups") == count,
+             f"{count} open groups")
+
+
+def test_two_cgroups_are_each_attributed_exactly_and_an_idle_one_is_zero(serve, cgroups):
+    folder, path = cgroups
+    for name in ("a.service", "b.service", "idle.service"):
+        (folder / name).mkdir()
+    exporter = serve(f"{QUICK}[group g]\ncgroups = {path}/*.service\nevents = {CALL}, cs",
+                     prefix=with_tracefs())
+    with Worker(f"join {folder}/a.service") as a, Worker(f"join {folder}/b.service") as b:
+        for cpu in CPUS[0], CPUS[-1]:
+            a.do(f"pin {cpu}")
+            a.do("calls 5000")
+        b.do("pooled 7000")
+        Worker("calls 99").__exit__()
+    assert [calls_in(exporter, f"{path}/{name}.service") for name in ("a", "b", "idle")] == [
+        10000, 21000, 0]
+    scrape = exporter.scrape()
+    assert scrape.value("pmu_event_up", event=CALL, scope="cgroup") == 1
+    assert scrape.value("pmu_cgroup_info", cgroup=f"{path}/a.service", unit="a.service") == 1
+
+
+def test_service_that_restarts_continues_its_total(serve, cgroups):
+    folder, path = cgroups
+    exporter = serve(f"{QUICK}[group g]\ncgroups = {path}/*\nevents = {CALL}, cs",
+                     prefix=with_tracefs())
+    assert "no cgroup" in exporter.log
+    for total in 1000, 2000:
+        (folder / "a").mkdir()
+        wait_for_groups(exporter, os.sysconf("SC_NPROCESSORS_ONLN"))
+        Worker(f"join {folder}/a", "calls 1000").__exit__()
+        (folder / "a").rmdir()
+        wait_for_groups(exporter, 0)
+        assert calls_in(exporter, f"{path}/a") == total
+
+
+def test_any_bytes_in_a_name_give_a_well_formed_scrape(serve, cgroups):
+    folder, path = cgroups
+    names = [rb"a\x2db.service", b'"quoted"', b"\xff", b"\xfe", b"\r\t\x1b", "é,{}".encode()]
+    for name in names:
+        os.mkdir(bytes(folder) + b"/" + name)
+    exporter = serve(f"[group g]\ncgroups = {path}/*\nevents = cs")
+    assert_well_formed(exporter)
+    assert len(exporter.scrape().select("pmu_cgroup_events_total")) == len(names)
+    assert exporter.scrape().value("pmu_cgroup_events_total", cgroup=rf"{path}/a\x2db.service") == 0
+
+
+def test_check_prints_the_budget_and_warns_of_nesting(cgroups, tmp_path):
+    folder, path = cgroups
+    (folder / "a/b").mkdir(parents=True)
+    (tmp_path / "pmu.ini").write_text(f"[group g]\ncgroups = {path}/**\nevents = cs, faults")
+    result = run("check", "-c", tmp_path / "pmu.ini")
+    assert f"descriptors: {4 * os.sysconf('SC_NPROCESSORS_ONLN')} " in result.stdout
+    assert "counts twice" in result.stderr and result.returncode == 0
+
+
+def test_a_thousand_cgroups_come_and_go_and_leave_nothing_behind(serve, cgroups):
+    folder, path = cgroups
+    # A sanitizer would keep freed memory aside, which looks like growth.
+    environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+    exporter = serve(f"{QUICK}grace_period = 0\n[group g]\ncgroups = {path}/*\nevents = cs, faults",
+                     env=environment)
+
+    def churn(rounds):
+        for batch in rounds:
+            made = [folder / f"c{batch}-{i}" for i in range(100)]
+            for action, count in (os.mkdir, 100), (os.rmdir, 0):
+                for cgroup in made:
+                    action(cgroup)
+                wait_for(lambda: len(exporter.scrape().select("pmu_cgroup_info")) == count,
+                         f"{count} cgroups")
+        wait_for(lambda: exporter.descriptors < 40, "the counters to close")
+        scrapes = [exporter.scrape() for _ in range(5)]
+        return [min(scrape.value(name) for scrape in scrapes)
+                for name in ("process_open_fds", "process_resident_memory_bytes")]
+
+    descriptors, memory = churn(range(5))
+    descriptors_after, memory_after = churn(range(5, 15))
+    assert descriptors_after == descriptors
+    assert memory_after < memory * 1.1
+
+
+def calls_by(exporter, process):
+    return exporter.scrape().value("pmu_process_events_total", event=CALL, process=process)
+
+
+def test_two_processes_are_each_attributed_exactly_over_all_their_threads(serve, tmp_path):
+    name = f"pmu{os.getpid()}"
+    with Worker(f"name {name}", "pooled 1") as a, Worker("pooled 1") as b:
+        (tmp_path / "b.pid").write_text(f"{b.process.pid}\n")
+        exporter = serve(f"{QUICK}[group a]\nprocesses = {name}\nevents = {CALL}, cs\n"
+                         f"[group b]\npid_file = {tmp_path}/b.pid\nevents = {CALL}",
+                         prefix=with_tracefs())
+        for order in "calls 100", "pooled 1000", "threaded 20000":
+            a.do(order)
+        b.do("pooled 7")
+        b.do("threaded 400")
+        assert (calls_by(exporter, "a"), calls_by(exporter, "b")) == (23100, 421)
+
+
+def test_forked_and_restarted_processes_are_counted_once_each(serve):
+    name = f"pmu{os.getpid()}"
+    exporter = serve(f"{QUICK}[group db]\nprocesses = {name}\nevents = {CALL}",
+                     prefix=with_tracefs())
+    assert calls_by(exporter, "db") is None
+    for total in 5300, 10600:
+        with Worker(f"name {name}") as worker:
+            wait_for_groups(exporter, 1)
+            worker.do("fork")
+            wait_for_groups(exporter, 2)
+            worker.do("forked 5000")
+            worker.do("calls 300")
+        wait_for_groups(exporter, 0)
+        assert calls_by(exporter, "db") == total

@@ -1,0 +1,74 @@
+"""Makes one system call a known number of times. Orders come as arguments, or as lines of input,
+each answered with a number when it is done."""
+
+import itertools
+import os
+import select
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+POOL_THREADS = 3
+pool = ThreadPoolExecutor(POOL_THREADS)
+children = []
+
+
+def calls(count):
+    for _ in range(int(count)):
+        os.sched_rr_get_interval(0)
+
+
+def pooled(count):
+    """Each of the long-lived threads makes the calls."""
+    everyone = threading.Barrier(POOL_THREADS)
+    list(pool.map(lambda _: (everyone.wait(), calls(count)), range(POOL_THREADS)))
+
+
+def threaded(count):
+    """A new thread makes the calls, and ends."""
+    thread = threading.Thread(target=calls, args=[count])
+    thread.start()
+    thread.join()
+
+
+def fork():
+    """Starts a child of the same name, which waits for `forked`."""
+    orders, ours = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        os.close(ours)
+        calls(os.read(orders, 20) or 0)
+        os._exit(0)
+    children.append((pid, ours))
+
+
+def forked(count):
+    """That child makes the calls, and ends."""
+    pid, orders = children.pop()
+    os.write(orders, count.encode())
+    os.waitpid(pid, 0)
+
+
+def until_told():
+    """Makes calls until the next order comes, and answers how many."""
+    for batches in itertools.count(1):
+        calls(1000)
+        if select.select([sys.stdin], [], [], 0)[0]:
+            return batches * 1000
+
+
+ORDERS = {
+    "calls": calls, "pooled": pooled, "threaded": threaded, "fork": fork, "forked": forked,
+    "until_told": until_told,
+    "pin": lambda cpu: os.sched_setaffinity(0, {int(cpu)}),
+    "name": lambda name: Path("/proc/self/comm").write_text(name),
+    "join": lambda folder: Path(folder, "cgroup.procs").write_text("0"),
+}
+
+if __name__ == "__main__":
+    for line in sys.argv[1:] or sys.stdin:
+        order, *values = line.split()
+        answer = ORDERS[order](*values)
+        if len(sys.argv) == 1:
+            print(answer or 0, flush=True)

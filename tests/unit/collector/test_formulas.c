@@ -1,0 +1,177 @@
+#include "support/rig.h"
+
+#define METRIC "pmu_cpu_metric"
+#define SLOTS "pmu_cpu_topdown_slots_total"
+
+TEST(naming_a_metric_pulls_in_its_events)
+{
+    rig_begin("neoverse_n1", NULL, "rate * cache-misses 250\nrate * cache-references 1000");
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = cache-misses / cache-references");
+    rig_pass(1);
+    assert_near(rig_value(METRIC, "cpu=0 metric=m mode=all pmu=armv8_pmuv3_0"), 0.25, 0);
+    assert_near(rig_value("pmu_cpu_events_total", "cpu=0 event=cache-misses"), 250, 0);
+}
+
+TEST(there_is_no_ipc_when_cycles_never_run)
+{
+    rig_begin("neoverse_n1", NULL, "counters * 1 0");
+    rig_load("[group a]\npinned = yes\nevents = instructions\n[group b]\nmetrics = ipc");
+    for (int second = 0; second < 4; second++) {
+        rig_pass(1);
+        assert_int_equal(rig_count("pmu_cpu_events_total", "event=instructions"), 4);
+        assert_int_equal(rig_count(METRIC, ""), 0);
+    }
+}
+
+TEST(metric_is_absent_while_it_divides_by_zero)
+{
+    rig_begin("neoverse_n1", NULL, "rate * cycles 0");
+    rig_load("[group g]\nmetrics = ipc");
+    rig_pass(1);
+    assert_int_equal(rig_count(METRIC, ""), 0);
+    rig_command("rate * cycles 1e6");
+    rig_pass(1);
+    assert_near(rig_value(METRIC, "cpu=0"), 2, 1e-9);
+}
+
+static double rate_after_a_step(double seconds_between_scrapes)
+{
+    rig_begin("no_pmu", NULL, "rate * * 1000");
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = cs / duration_time\nwindow = 16s");
+    for (int step = 1; step <= (int)(40 / seconds_between_scrapes); step++) {
+        rig_pass(seconds_between_scrapes);
+        if (step == (int)(32 / seconds_between_scrapes))
+            rig_command("rate * * 3000");
+    }
+    double rate = rig_value(METRIC, "cpu=0");
+    assert_int_equal(rig_end(NULL), 0);
+    return rate;
+}
+
+TEST(metric_spans_its_window_however_often_it_is_scraped)
+{
+    assert_near(rate_after_a_step(4), 2000, 1e-6); /* half of the window at each rate */
+    assert_near(rate_after_a_step(0.125), 2000, 1e-6);
+}
+
+TEST(metric_of_an_aggregate_is_over_the_summed_counts_of_one_core_type)
+{
+    rig_begin("alderlake", NULL, "rate cpu_core cycles 4e9\nrate cpu_atom cycles 2e9");
+    rig_load("[collector]\naggregate = machine\n[group g]\nmetrics = m\n[metric m]\nexpr = cycles "
+             "/ cpu-clock");
+    rig_pass(1);
+    double core = rig_value(METRIC, "pmu=cpu_core");
+    assert_near(core / rig_value(METRIC, "pmu=cpu_atom"), 2, 1e-6);
+    assert_near(core, 4, 1e-6);
+}
+
+TEST(metric_may_name_a_preset_metric_and_survives_a_reload)
+{
+    const char *config = "[group g]\nmetrics = cpi\n[metric cpi]\nexpr = 1 / IPC";
+    rig_begin("neoverse_n1", NULL, "rate * instructions 4e6");
+    rig_load(config);
+    rig_pass(5);
+    rig_load(config);
+    rig_pass(0);
+    assert_near(rig_value(METRIC, "cpu=0 metric=cpi"), 0.25, 1e-9);
+}
+
+TEST(slots_never_fall_when_a_difference_turns_negative)
+{
+    /* On Zen 4, bad speculation is dispatched (0x7aa) less retired (0xc1). */
+    rig_begin("zen4", NULL, "counters * 32 0\nrate * 0xc1 1000\nrate * 0x7aa 1500");
+    rig_load("[group g]\npresets = topdown");
+    rig_pass(1);
+    assert_near(rig_value(SLOTS, "cpu=0 category=bad_speculation"), 500, 0);
+    rig_command("rate * 0x7aa 900");
+    rig_pass(1);
+    assert_near(rig_value(SLOTS, "cpu=0 category=bad_speculation"), 500, 0);
+    rig_command("rate * 0x7aa 1500");
+    rig_pass(1);
+    assert_near(rig_value(SLOTS, "cpu=0 category=bad_speculation"), 900, 15);
+}
+
+TEST(slots_never_fall_under_multiplexing_noise)
+{
+    const char *machines[] = {"skylake", "zen5", "alderlake", "neoverse_v2"};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        rig_begin(machines[i], NULL, "counters * 4 2\nbursts 5");
+        rig_load("[collector]\nmin_interval = 0\n[group g]\npresets = topdown, basic");
+        uint64_t seed = i;
+        for (int scrape = 0; scrape < 100; scrape++)
+            rig_pass((double)random_below(&seed, 100) / 1000);
+        assert_true(rig_value(SLOTS, "cpu=0 category=retiring") > 0);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+TEST(starved_top_down_is_withheld_and_shows_as_down)
+{
+    rig_begin("zen4", NULL, "");
+    rig_load("[group g]\npresets = topdown");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_up", "event=topdown"), 1, 0);
+    assert_int_equal(rig_count("pmu_cpu_events_total", ""), 0);
+    rig_command("steal * 6");
+    rig_pass(3);
+    assert_int_equal(rig_count(SLOTS, ""), 0);
+    assert_near(rig_value("pmu_event_problem", "event=topdown reason=not_scheduled"), 1, 0);
+}
+
+static const char *with_catalog(const char *expression)
+{
+    const char *folder = temporary_folder();
+    write_file(
+        arena_printf(&test_arena, "[{\"MetricName\": \"m\", \"MetricExpr\": \"%s\"}]", expression),
+        "%s/table.json", folder);
+    return arena_printf(&test_arena, "[collector]\ncatalog = %s/table.json\n[group g]\nmetrics = m",
+                        folder);
+}
+
+TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine)
+{
+    rig_begin("sapphirerapids", NULL, "rate uncore* * 2e9");
+    rig_load(with_catalog("uncore_imc@clockticks@ / (source_count(uncore_imc@clockticks@) * "
+                          "#num_packages) / duration_time"));
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_metric", ""), 2e9, 1);
+}
+
+TEST(formula_over_core_and_uncore_is_over_the_whole_machine)
+{
+    rig_begin("sapphirerapids", NULL, "rate uncore* * 1000\nrate cpu * 1000");
+    rig_load(with_catalog("uncore_imc@clockticks@ / instructions"));
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_metric", ""), 4.0 / 8, 1e-9);
+}
+
+TEST(snapshot_event_is_a_level)
+{
+    rig_begin("sapphirerapids", "cpus=8", "rate * 0x7 40");
+    write_file("event=0x7", "%s/sys/bus/event_source/devices/power/events/warmth", rig.root);
+    write_file("1", "%s/sys/bus/event_source/devices/power/events/warmth.snapshot", rig.root);
+    rig_load("[group g]\nevents = power/warmth/");
+    rig_pass(1);
+    rig_command("rate * 0x7 35");
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_level", "package=1"), 35, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(naming_a_metric_pulls_in_its_events),
+        RIG_TEST(there_is_no_ipc_when_cycles_never_run),
+        RIG_TEST(metric_is_absent_while_it_divides_by_zero),
+        RIG_TEST(metric_spans_its_window_however_often_it_is_scraped),
+        RIG_TEST(metric_of_an_aggregate_is_over_the_summed_counts_of_one_core_type),
+        RIG_TEST(metric_may_name_a_preset_metric_and_survives_a_reload),
+        RIG_TEST(slots_never_fall_when_a_difference_turns_negative),
+        RIG_TEST(slots_never_fall_under_multiplexing_noise),
+        RIG_TEST(starved_top_down_is_withheld_and_shows_as_down),
+        RIG_TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine),
+        RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
+        RIG_TEST(snapshot_event_is_a_level),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,118 @@
+#include "support/check.h"
+
+#include "collector/scaling.h"
+
+struct counter {
+    struct timeline timeline;
+    struct tally tally;
+    wide total;
+};
+
+static double take(struct counter *counter, uint64_t raw, uint64_t enabled, uint64_t running)
+{
+    const struct interval interval = timeline_advance(&counter->timeline, enabled, running);
+    total_add(&counter->total, tally_advance(&counter->tally, raw, &interval).scaled);
+    return (double)counter->total;
+}
+
+TEST(total_never_falls_when_coverage_rises)
+{
+    struct counter counter = {0};
+    assert_near(take(&counter, 1000, 10, 1), 10000, 0);
+    assert_near(take(&counter, 1000, 20, 11), 10000, 0); /* scaled as a whole, it would be 1,818 */
+}
+
+TEST(product_does_not_overflow_after_a_minute_at_3_ghz)
+{
+    struct counter counter = {0};
+    assert_near(take(&counter, 90 * SECOND, 60 * SECOND, 30 * SECOND), 180e9, 0);
+}
+
+TEST(fractions_are_carried)
+{
+    struct counter counter = {0};
+    for (uint64_t step = 1; step <= 1000; step++)
+        take(&counter, step, 3 * step, 2 * step);
+    assert_near(counter.total, 1500, 0);
+}
+
+TEST(short_gap_is_made_up_in_the_next_interval)
+{
+    struct counter counter = {0};
+    assert_near(take(&counter, 0, SECOND, 0), 0, 0);
+    assert_near(take(&counter, 100, 2 * SECOND, SECOND), 200, 0);
+}
+
+TEST(long_gap_is_dropped_rather_than_become_a_spike)
+{
+    struct counter counter = {0};
+    take(&counter, 0, 60 * SECOND, 0);
+    assert_true(timeline_is_starved(&counter.timeline));
+    assert_near(take(&counter, 100, 61 * SECOND, SECOND), 100, 0);
+    assert_false(timeline_is_starved(&counter.timeline));
+}
+
+TEST(step_backwards_is_a_new_baseline)
+{
+    struct counter counter = {0};
+    take(&counter, 500, 10, 10);
+    assert_near(take(&counter, 400, 20, 20), 500, 0);
+    assert_near(take(&counter, 450, 30, 30), 550, 0);
+    assert_near(take(&counter, 9000, 5, 5), 550, 0);
+    assert_near(take(&counter, 9010, 6, 6), 560, 0);
+}
+
+static uint64_t wild_number(uint64_t *seed, uint64_t last)
+{
+    uint64_t any = random_next(seed) >> random_below(seed, 64);
+    const uint64_t choices[] = {any, last + any, last, last + 1, UINT64_MAX - (any & 3), 0};
+    return choices[random_below(seed, COUNT_OF(choices))];
+}
+
+TEST(totals_never_fall_or_wrap_whatever_the_readings)
+{
+    size_t saturated = 0;
+    for (uint64_t run = 0; run < 500; run++) {
+        uint64_t seed = run, raw = 0, enabled = 0, running = 0;
+        struct counter counter = {0};
+        for (int step = 0; step < 2000; step++) {
+            wide before = counter.total;
+            raw = wild_number(&seed, raw);
+            enabled = wild_number(&seed, enabled);
+            running = wild_number(&seed, running);
+            take(&counter, raw, enabled, running);
+            assert_true(counter.total >= before);
+        }
+        saturated += counter.total == ~(wide)0;
+    }
+    assert_true(saturated > 0); /* the readings were wild enough to have wrapped */
+}
+
+TEST(scaling_agrees_with_long_double_arithmetic)
+{
+    uint64_t seed = 7, raw = 0, enabled = 0, running = 0;
+    struct counter counter = {0};
+    long double expected = 0;
+    for (int step = 0; step < 10000; step++) {
+        uint64_t counted = random_below(&seed, 1000000), ran = 1 + random_below(&seed, SECOND);
+        uint64_t passed = ran + random_below(&seed, 3 * ran);
+        expected += (long double)counted * passed / ran;
+        take(&counter, raw += counted, enabled += passed, running += ran);
+    }
+    assert_near(counter.total, expected, 1.01);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(total_never_falls_when_coverage_rises),
+        cmocka_unit_test(product_does_not_overflow_after_a_minute_at_3_ghz),
+        cmocka_unit_test(fractions_are_carried),
+        cmocka_unit_test(short_gap_is_made_up_in_the_next_interval),
+        cmocka_unit_test(long_gap_is_dropped_rather_than_become_a_spike),
+        cmocka_unit_test(step_backwards_is_a_new_baseline),
+        cmocka_unit_test(totals_never_fall_or_wrap_whatever_the_readings),
+        cmocka_unit_test(scaling_agrees_with_long_double_arithmetic),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,273 @@
+#include "support/rig.h"
+
+#include "base/text.h"
+
+#define EVENTS "pmu_cpu_events_total"
+
+/* The plan's groups on one PMU, as "a,b | c". */
+static const char *groups_on(const char *pmu)
+{
+    string_list groups = {0};
+    ARRAY_FOR_EACH (group, &rig.pipeline.plan->groups) {
+        string_list labels = {0};
+        ARRAY_FOR_EACH (event, &(*group)->members)
+            ARRAY_APPEND(&test_arena, &labels, event->label);
+        if (text_matches(pmu, (*group)->pmu))
+            ARRAY_APPEND(&test_arena, &groups, text_join(&test_arena, &labels, ","));
+    }
+    return text_join(&test_arena, &groups, " | ");
+}
+
+TEST(events_are_split_by_pmu_and_capacity_and_use_fixed_counters)
+{
+    rig_begin("skylake", NULL, "counters cpu 4 3");
+    rig_load("[group g]\nevents = r1 cs r2 r3 r4 r5 cycles instructions sched:sched_switch");
+    assert_string_equal(groups_on("cpu"), "r1,r2,r3,r4,cycles,instructions | r5");
+    assert_string_equal(groups_on("software"), "context-switches");
+    assert_string_equal(groups_on("tracepoint"), "sched:sched_switch");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_event_up", "event=r5 event_group=g/2"), 1);
+}
+
+TEST(expected_coverage_is_what_the_rotation_gives)
+{
+    rig_begin("neoverse_n1", NULL, "counters * 4 0");
+    rig_load("[group a]\nevents = {r1,r2,r3}, {r4,r5}\n[group b]\nevents = r6\n[group c]\npinned = "
+             "on\nevents = r7");
+    rig_pass(12);
+    ARRAY_FOR_EACH (group, &rig.pipeline.plan->groups) {
+        const char *labels = arena_printf(&test_arena, "cpu=0 event_group=%s", (*group)->name);
+        assert_near((*group)->coverage, rig_value("pmu_cpu_running_seconds_total", labels) / 12,
+                    0.001);
+    }
+}
+
+TEST(watchdog_makes_the_groups_smaller)
+{
+    rig_begin("zen4", NULL, "watchdog 1");
+    rig_load("[group g]\nevents = r1 r2 r3 r4 r5 r6");
+    assert_string_equal(groups_on("cpu"), "r1,r2,r3,r4,r5 | r6");
+}
+
+TEST(trial_catches_a_group_that_opens_and_never_runs)
+{
+    rig_begin("neoverse_n1", NULL, "lax 1");
+    rig_load("[group g]\nevents = r1 r2 r3 r4 r5 r6 r7");
+    assert_string_equal(groups_on("arm*"), "r1,r2,r3,r4,r5,r6 | r7");
+}
+
+TEST(reserved_and_pinned_counters_are_kept_out_of_rotating_groups)
+{
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load("[collector]\nreserve_counters = 2\n[group g]\nevents = r1 r2 r3 r4\n[group "
+             "p]\npinned = 1\nevents = r9");
+    assert_string_equal(groups_on("arm*"), "r9 | r1,r2,r3 | r4");
+}
+
+TEST(reserving_every_counter_leaves_only_the_fixed_ones)
+{
+    rig_begin("skylake", NULL, "counters cpu 4 2");
+    rig_load("[collector]\nreserve_counters = 4\n[group g]\nevents = r1, cycles");
+    assert_string_equal(groups_on("cpu"), "cycles");
+    assert_contains(rig_notes(), "reserve_counters = 4");
+}
+
+TEST(event_named_twice_is_opened_and_exported_once)
+{
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load(
+        "[group a]\nevents = instructions, INSTRUCTIONS, work\n[group b]\nevents = instructions\n"
+        "[event work]\nspec = instructions");
+    rig_pass(1);
+    assert_int_equal(simulator_open_counters(rig.simulator), 4);
+    assert_near(rig_value(EVENTS, "cpu=0 event=instructions"), 1e6, 0);
+    assert_near(rig_value(EVENTS, "cpu=0 event=work"), 1e6, 0);
+    assert_near(rig_value("pmu_event_up", "event=instructions event_group=a"), 1, 0);
+}
+
+TEST(overlapping_cpu_lists_count_each_cpu_once)
+{
+    rig_begin("no_pmu", NULL, "");
+    rig_load("[collector]\naggregate = machine\n[group a]\ncpus = 0-2\nevents = cs\n[group "
+             "b]\ncpus = 1-3\nevents = cs");
+    rig_pass(1);
+    assert_near(rig_value(EVENTS, ""), 4e6, 0);
+}
+
+TEST(braces_and_formulas_stay_in_one_group)
+{
+    rig_begin("neoverse_n1", NULL, "counters * 3 0");
+    rig_load("[group g]\nevents = r1, r2, {r3,cs,r4}, r5\nmetrics = m\n[metric m]\nexpr = r5 / r6");
+    assert_string_equal(groups_on("*"), "r3,r4,r1,context-switches | r5,r6,r2");
+}
+
+TEST(together_is_one_group_or_nothing)
+{
+    rig_begin("neoverse_n1", NULL, "counters * 2 0\nrefuse * r9 unsupported");
+    rig_load("[group a]\ntogether = true\nevents = r1 r2 r3\n[group b]\ntogether = true\nevents = "
+             "r4 r9\n"
+             "[group c]\ntogether = true\nevents = r5 faults r6");
+    assert_string_equal(groups_on("*"), "r5,r6,page-faults");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_problem", "event=r1 reason=not_scheduled"), 1, 0);
+    assert_contains(
+        rig_notes(),
+        "cannot count r4: braces or `together` ask for one kernel group or nothing, and r9");
+}
+
+TEST(slots_leads_the_top_down_events_unasked)
+{
+    rig_begin("sapphirerapids", NULL, "");
+    rig_load("[group g]\nevents = r1, topdown-retiring");
+    assert_string_equal(groups_on("cpu"), "slots,r1,topdown-retiring");
+}
+
+TEST(one_event_that_fails_to_open_leaves_the_other_four)
+{
+    rig_begin("skylake", NULL, "refuse * r3 unsupported");
+    rig_load("[group g]\nevents = r1 r2 r3 r4 r5");
+    rig_pass(1);
+    assert_int_equal(rig_count(EVENTS, "cpu=0"), 4);
+    assert_near(rig_value("pmu_event_problem", "event=r3 pmu=cpu reason=unsupported"), 1, 0);
+    assert_contains(rig_notes(), "pmu.ini:2: cannot count r3: the simulator refuses it");
+}
+
+TEST(machine_without_a_pmu_serves_software_events_and_says_why_once)
+{
+    rig_begin("no_pmu", NULL, "");
+    rig_load("");
+    rig_pass(1);
+    assert_int_equal(rig.notes.list.count, 1);
+    assert_contains(rig_notes(), "no hardware PMU");
+    assert_int_equal(rig_count(EVENTS, "cpu=0"), 3);
+    assert_near(rig_value("pmu_event_up", "event=cycles pmu="), 0, 0);
+}
+
+TEST(event_that_one_core_type_lacks_is_absent_there)
+{
+    rig_begin("alderlake", NULL, "");
+    rig_load("[group g]\nevents = slots, cycles");
+    rig_pass(1);
+    assert_int_equal(rig_count(EVENTS, "event=slots"), 8);
+    assert_int_equal(rig_count(EVENTS, "event=slots pmu=cpu_core"), 8);
+    assert_int_equal(rig_count(EVENTS, "event=cycles pmu=cpu_atom cpu=8"), 1);
+    assert_int_equal(rig_count("pmu_event_problem", ""), 0);
+}
+
+TEST(uncore_event_is_opened_once_for_each_cpu_of_its_mask)
+{
+    rig_begin("zen5", NULL, "");
+    rig_load("[collector]\naggregate = machine\ncpus = 1\n[group g]\nevents = "
+             "amd_l3/event=0x04,umask=0x01,name=l3/, power/energy-pkg/");
+    rig_pass(1);
+    assert_int_equal(simulator_open_counters(rig.simulator), 3);
+    assert_near(rig_value("pmu_uncore_events_total", "event=l3 package=0 domain=2"), 1e6, 0);
+}
+
+TEST(section_for_another_cpu_model_is_skipped)
+{
+    rig_begin("skylake", NULL, "");
+    rig_load("[group a]\ncpu_model = GenuineIntel-6-55-*\nevents = r1\n[group b]\ncpu_model = "
+             "AuthenticAMD-*\nevents = r2");
+    assert_string_equal(groups_on("*"), "r1");
+}
+
+TEST(preset_that_the_cpu_lacks_is_reported_and_stops_nothing)
+{
+    rig_begin("zen3", NULL, "");
+    rig_load("[group g]\npresets = topdown, memory, basic");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_problem", "event=topdown reason=unsupported"), 1, 0);
+    assert_near(rig_value("pmu_event_up", "event=memory"), 0, 0);
+    assert_int_equal(rig_count("pmu_cpu_metric", "metric=ipc"), 8);
+}
+
+TEST(mistakes_name_their_line_and_a_remedy)
+{
+    static const struct {
+        const char *config, *message;
+        enum status status;
+    } rows[] = {
+        {"[group g]\nevents = cs, cpu_cycles",
+         "pmu.ini:2: unknown event \"cpu_cycles\"; did you mean \"cpu-cycles\"?", STATUS_OK},
+        {"[group g]\nevents = cs\nmetrics = ipcc",
+         "pmu.ini:3: unknown metric \"ipcc\"; did you mean \"ipc\"?", STATUS_OK},
+        {"[group g]\nmetrics = m\n[metric m]\nexpr = cs / speeed\n[metric speed]\nexpr = cs",
+         "pmu.ini:4: unknown name \"speeed\"; did you mean \"speed\"?", STATUS_OK},
+        {"[group g]\npresets = topdwon",
+         "pmu.ini:2: unknown preset \"topdwon\"; did you mean \"topdown\"?", STATUS_USAGE},
+        {"[metric a]\nexpr = b\n[metric b]\nexpr = a", "a -> b -> a", STATUS_USAGE},
+        {"[group g]\nevents = cpu/event=1,name=x/\n  cpu/event=2,name=x/",
+         "pmu.ini:3: the label \"x\" stands for two different events", STATUS_USAGE},
+        {"[group g]\nrequired = true\nevents = cs, nonesuch", "required = true", STATUS_CANNOT},
+        {"[group g]\ncpus = 99\nevents = cs", "nothing can be counted", STATUS_CANNOT},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        rig_begin("skylake", NULL, "");
+        assert_int_equal(rig_try_load(rows[i].config), rows[i].status);
+        assert_contains(rig_notes(), rows[i].message);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+static const char *raw_codes(int count)
+{
+    const char *codes = "";
+    for (int code = 1; code <= count; code++)
+        codes = arena_printf(&test_arena, "%s r%x", codes, 0x1000 + code);
+    return codes;
+}
+
+TEST(more_series_than_the_limit_are_refused)
+{
+    rig_begin("skylake", NULL, "");
+    const char *config = arena_printf(
+        &test_arena, "[group g]\ncgroups = /*\nmax_targets = 10000\nevents =%s", raw_codes(101));
+    assert_int_equal(rig_try_load(config), STATUS_USAGE);
+    assert_contains(rig_notes(), "over the limit of 1000000");
+}
+
+TEST(any_number_of_events_gives_groups_that_all_run)
+{
+    for (uint64_t run = 0; run < 20; run++) {
+        uint64_t seed = run;
+        int general = 2 + (int)random_below(&seed, 7), events = 1 + (int)random_below(&seed, 90);
+        int watchdog = (int)random_below(&seed, 2);
+        rig_begin("zen4", NULL,
+                  arena_printf(&test_arena, "counters * %d 0\nwatchdog %d\nlax %d", general,
+                               watchdog, (int)(run % 2)));
+        rig_load(arena_printf(&test_arena, "[group g]\ncpus = 0\nevents =%s", raw_codes(events)));
+        rig_pass(1);
+        int capacity = general - watchdog;
+        assert_int_equal(rig.pipeline.plan->groups.count, (events + capacity - 1) / capacity);
+        assert_near(rig_sum(EVENTS, ""), events * 1e6, events * 100);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(events_are_split_by_pmu_and_capacity_and_use_fixed_counters),
+        RIG_TEST(expected_coverage_is_what_the_rotation_gives),
+        RIG_TEST(watchdog_makes_the_groups_smaller),
+        RIG_TEST(trial_catches_a_group_that_opens_and_never_runs),
+        RIG_TEST(reserved_and_pinned_counters_are_kept_out_of_rotating_groups),
+        RIG_TEST(reserving_every_counter_leaves_only_the_fixed_ones),
+        RIG_TEST(event_named_twice_is_opened_and_exported_once),
+        RIG_TEST(overlapping_cpu_lists_count_each_cpu_once),
+        RIG_TEST(braces_and_formulas_stay_in_one_group),
+        RIG_TEST(together_is_one_group_or_nothing),
+        RIG_TEST(slots_leads_the_top_down_events_unasked),
+        RIG_TEST(one_event_that_fails_to_open_leaves_the_other_four),
+        RIG_TEST(machine_without_a_pmu_serves_software_events_and_says_why_once),
+        RIG_TEST(event_that_one_core_type_lacks_is_absent_there),
+        RIG_TEST(uncore_event_is_opened_once_for_each_cpu_of_its_mask),
+        RIG_TEST(section_for_another_cpu_model_is_skipped),
+        RIG_TEST(preset_that_the_cpu_lacks_is_reported_and_stops_nothing),
+        RIG_TEST(mistakes_name_their_line_and_a_remedy),
+        RIG_TEST(more_series_than_the_limit_are_refused),
+        RIG_TEST(any_number_of_events_gives_groups_that_all_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
