@@ -78,6 +78,10 @@ void machine_free(struct machine *machine);
 /* Whether the same CPUs are still online. One small read, so it suits every rescan. */
 bool machine_is_current(const struct machine *machine);
 
+/* Keeps each `first_of` as it was in an earlier reading, although that CPU may have gone offline,
+ * so that an uncore unit keeps its `domain` label. */
+void machine_keep_domains(struct machine *machine, const struct machine *earlier);
+
 /* NULL if there is none. */
 const struct cpu *machine_cpu(const struct machine *machine, int id);
 const struct pmu *machine_pmu(const struct machine *machine, const char *name);

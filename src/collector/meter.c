@@ -58,12 +58,9 @@ struct meter *meter_bind(struct meter *meter, const struct plan_formula *formula
     meter->formula = formula;
     for (size_t i = 0; i < meter->count; i++)
         meter->inputs[i].sources = 0;
+    ARRAY_FOR_EACH (source, &formula->sources)
+        meter->inputs[source->input].sources++;
     return meter;
-}
-
-void meter_add_source(struct meter *meter, size_t input)
-{
-    meter->inputs[input].sources++;
 }
 
 void meter_feed(struct meter *meter, size_t input, double amount, enum activity activity)

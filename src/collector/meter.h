@@ -19,8 +19,6 @@ struct meter *meter_bind(struct meter *meter, const struct plan_formula *formula
 bool meter_accepts(const struct meter *meter, const struct plan_formula *formula);
 void meter_free(struct meter *meter);
 
-/* Tells of one more PMU behind an input, for source_count(). */
-void meter_add_source(struct meter *meter, size_t input);
 void meter_feed(struct meter *meter, size_t input, double amount, enum activity activity);
 
 /* Ends a reading that came `elapsed` after the last, and updates the series. */

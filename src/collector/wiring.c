@@ -135,7 +135,6 @@ static void add_tap(struct connector *connector, struct feed *feed, struct site 
         account->meter = meter_bind(account->meter, formula);
     if (!claim(site, formula->section, &identity) || !meter_accepts(account->meter, formula))
         return;
-    meter_add_source(account->meter, use->source->input);
     ARRAY_APPEND(&connector->wiring->arena, &feed->taps,
                  (struct tap){use->source, &formula->cpus, account->meter});
 }

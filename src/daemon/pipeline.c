@@ -72,6 +72,8 @@ static struct trial begin_trial(const struct pipeline *pipeline)
 enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes)
 {
     bool first = !pipeline->plan;
+    if (!first)
+        machine_keep_domains(setup->machine, pipeline->setup.machine);
     struct trial trial = begin_trial(pipeline);
     struct plan *plan = NULL;
     enum status status = make_plan(pipeline, setup, &trial.oracle, &plan, notes);
@@ -99,6 +101,7 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
 static void follow_hotplug(struct pipeline *pipeline, struct machine *machine, struct notes *notes)
 {
     struct trial trial = begin_trial(pipeline);
+    machine_keep_domains(machine, pipeline->setup.machine);
     struct notes said_before = {0};
     struct plan *plan = NULL;
     const struct setup setup = {pipeline->setup.config, machine};

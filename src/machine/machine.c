@@ -35,10 +35,26 @@ const struct pmu *machine_pmu(const struct machine *machine, const char *name)
 
 size_t machine_count(const struct machine *machine, enum level level)
 {
-    size_t count = 0;
+    struct cpuset firsts = {0};
     ARRAY_FOR_EACH (cpu, &machine->cpus)
-        count += cpu->first_of[level] == cpu->id;
-    return count;
+        cpuset_add(&firsts, cpu->first_of[level]);
+    return cpuset_count(&firsts);
+}
+
+void machine_keep_domains(struct machine *machine, const struct machine *earlier)
+{
+    for (enum level level = LEVEL_PACKAGE; level < LEVEL_COUNT; level++) {
+        int *former = xcalloc(CPUSET_SIZE, sizeof *former); /* by the present first CPU, plus 1 */
+        ARRAY_FOR_EACH (cpu, &machine->cpus) {
+            const struct cpu *before = machine_cpu(earlier, cpu->id);
+            if (before)
+                former[cpu->first_of[level]] = before->first_of[level] + 1;
+        }
+        ARRAY_FOR_EACH (cpu, &machine->cpus)
+            if (former[cpu->first_of[level]])
+                cpu->first_of[level] = former[cpu->first_of[level]] - 1;
+        free(former);
+    }
 }
 
 size_t machine_core_pmus(const struct machine *machine)
