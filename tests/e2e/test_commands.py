@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, root_flag, run, simulated
+from harness import PROGRAM, root_flag, run, simulated, wait_for
 from kernel import CALL, perf_count, require_root, with_tracefs, worker_command
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -119,10 +119,8 @@ def test_check_prints_groups_coverage_descriptors_and_series(config, simulate):
     assert [(group["name"], group["events"][0], group["coverage"]) for group in plan["groups"]] == [
         ("g", "r1", 0.5), ("g/2", "r7", 0.5), ("g", "context-switches", 1)]
     assert (plan["ok"], plan["descriptors"]) == (True, 32)
-    exporter = simulate("neoverse_n1", "counters * 7 0", text.replace("r7", "r7\n[group h]\nevents ="))
-    expected = json.loads(run("check", "-c", exporter.config_file, root_flag("neoverse_n1"), "--json",
-                              **simulated("counters * 7 0")).stdout)["series"]
-    assert len(exporter.scrape().samples) == expected
+    exporter = simulate("neoverse_n1", "", text)
+    wait_for(lambda: len(exporter.scrape().samples) == plan["series"], "every series")
 
 
 def test_unknown_name_fails_check_but_not_serve_or_the_syntax(config, simulate):

@@ -47,7 +47,8 @@ def test_two_cgroups_are_each_attributed_exactly_and_an_idle_one_is_zero(serve, 
 
 def test_service_that_restarts_continues_its_total(serve, cgroups):
     folder, path = cgroups
-    exporter = serve(f"{QUICK}[group g]\ncgroups = {path}/*\nevents = {CALL}, cs",
+    events = f"{CALL}, syscalls:sys_enter_sync"  # one kernel group on each CPU
+    exporter = serve(f"{QUICK}[group g]\ncgroups = {path}/*\nevents = {events}",
                      prefix=with_tracefs())
     assert "no cgroup" in exporter.log
     for total in 1000, 2000:
