@@ -21,7 +21,7 @@ class Prometheus:
     The first scrape comes about five seconds after the start, as Prometheus delays new targets.
     """
 
-    def __init__(self, folder, *jobs, rule_files=(), interval="1s"):
+    def __init__(self, folder, *jobs, rule_files=(), interval="1s", flags=()):
         require(shutil.which("prometheus"), "prometheus is not installed")
         folder.mkdir(parents=True, exist_ok=True)
         config_file = folder / "prometheus.yml"
@@ -36,7 +36,7 @@ class Prometheus:
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
                 ["prometheus", f"--config.file={config_file}", f"--web.listen-address={address}",
-                 f"--storage.tsdb.path={folder / 'data'}"], stdout=log, stderr=log)
+                 f"--storage.tsdb.path={folder / 'data'}", *flags], stdout=log, stderr=log)
         try:
             wait_for(self._is_ready, "Prometheus to start", timeout=60)
         except BaseException:
