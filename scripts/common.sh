@@ -122,6 +122,15 @@ build() {
     cmake --build "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" >&2
 }
 
+# Under sudo, root's files in the user's checkout would stop their next build.
+hand_back_build() {
+    if ((EUID == 0)) && [[ -n ${SUDO_UID:-} && -d $build_dir ]] &&
+        [[ -n $(find "$source_dir" -prune -user "$SUDO_UID") ]]; then
+        chown -R "$SUDO_UID:$SUDO_GID" "$build_dir"
+    fi
+}
+trap hand_back_build EXIT
+
 failed_steps=()
 
 # step NAME COMMAND...: runs the command under `set -e`, and goes on if it fails.

@@ -88,7 +88,7 @@ def image(bare_debian, tmp_path_factory):
 
 def enough_privilege():
     level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    return "--cap-add=" + ("PERFMON" if level <= 2 else "SYS_ADMIN")
+    return "--cap-add=CAP_" + ("PERFMON" if level <= 2 else "SYS_ADMIN")
 
 
 def test_the_image_serves_counters_and_its_health_check_tells(image):
