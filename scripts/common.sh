@@ -85,7 +85,8 @@ install_packages() {
     ((${#names[@]})) || return 0
     say "installing ${names[*]}"
     as_root "installing packages" env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
-        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${names[@]}" >&2
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends --no-remove \
+        "${names[@]}" >&2
 }
 
 # unpack_programs NAME...: puts on PATH programs whose package would start a service if it were
@@ -126,7 +127,7 @@ build() {
 hand_back_build() {
     if ((EUID == 0)) && [[ -n ${SUDO_UID:-} && -d $build_dir ]] &&
         [[ -n $(find "$source_dir" -prune -user "$SUDO_UID") ]]; then
-        chown -R "$SUDO_UID:$SUDO_GID" "$build_dir"
+        chown -R "$SUDO_UID:${SUDO_GID:-}" "$build_dir"
     fi
 }
 trap hand_back_build EXIT
