@@ -29,7 +29,7 @@ struct writer {
     unsigned count;
 };
 
-static struct code symbol_codes[SYMBOLS], distance_codes[DISTANCES];
+static struct code symbol_codes[SYMBOLS], distance_codes[DISTANCES], length_codes[16];
 
 /* Decoders demand a complete code: the sum of 2^-length over all symbols is exactly 1. */
 static uint16_t symbol_length(int symbol)
@@ -41,6 +41,11 @@ static uint16_t symbol_length(int symbol)
     if ((symbol >= 'a' && symbol <= 'z') || symbol == '_' || symbol == ' ' || symbol == '\n')
         return 7;
     return symbol && strchr("\"={},.:-#/", symbol) ? 10 : LONGEST_CODE;
+}
+
+static inline uint64_t little_endian(uint64_t word)
+{
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap64(word);
 }
 
 static uint16_t reverse_bits(unsigned bits, unsigned length)
@@ -66,21 +71,21 @@ static void build_codes(void)
         symbol_codes[symbol].length = symbol_length(symbol);
     for (int symbol = 0; symbol < DISTANCES; symbol++) /* 12 and 13 span a line of 65 to 128 */
         distance_codes[symbol].length = symbol == 12 || symbol == 13 ? 4 : 5;
+    for (int length = 0; length < 16; length++)
+        length_codes[length].length = 4;
+    assign_canonical_bits(length_codes, 16);
     assign_canonical_bits(symbol_codes, SYMBOLS);
     assign_canonical_bits(distance_codes, DISTANCES);
 }
 
+/* Always stores eight bytes, and keeps those that are complete: no branch to mispredict. */
 static inline void put_bits(struct writer *writer, uint32_t bits, unsigned count)
 {
-    writer->pending |= (uint64_t)bits << writer->count;
-    writer->count += count;
-    if (writer->count >= 32) {
-        for (int byte = 0; byte < 4; byte++)
-            writer->at[byte] = (unsigned char)(writer->pending >> 8 * byte);
-        writer->at += 4;
-        writer->pending >>= 32;
-        writer->count -= 32;
-    }
+    const uint64_t pending = writer->pending | (uint64_t)bits << writer->count;
+    const uint64_t bytes = little_endian(pending);
+    memcpy(writer->at, &bytes, sizeof bytes);
+    count += writer->count;
+    *writer = (struct writer){writer->at + count / 8, pending >> (count & ~7U), count % 8};
 }
 
 static inline void put_code(struct writer *writer, struct code code)
@@ -93,11 +98,11 @@ static inline void put_ranged(struct writer *writer, const struct code *codes, u
                               unsigned value)
 {
     unsigned extra = 31 - (unsigned)__builtin_clz(value | 1U << fine) - fine;
-    put_code(writer, codes[(extra << fine) + (value >> extra)]);
-    put_bits(writer, value & ((1U << extra) - 1), extra);
+    const struct code code = codes[(extra << fine) + (value >> extra)];
+    put_bits(writer, code.bits | (value & ((1U << extra) - 1)) << code.length, code.length + extra);
 }
 
-static void put_block_header(struct writer *writer)
+static inline void put_block_header(struct writer *writer)
 {
     put_bits(writer, 1 | 2 << 1, 3); /* the last block, with its own codes */
     put_bits(writer, SYMBOLS - 257, 5);
@@ -107,15 +112,19 @@ static void put_block_header(struct writer *writer)
         put_bits(writer, i < 3 ? 0 : 4, 3);
     for (size_t i = 0; i < SYMBOLS + DISTANCES; i++) {
         const struct code *code = i < SYMBOLS ? &symbol_codes[i] : &distance_codes[i - SYMBOLS];
-        put_bits(writer, reverse_bits(code->length, 4), 4);
+        put_bits(writer, length_codes[code->length].bits, 4);
     }
 }
 
 static inline size_t common_length(const char *left, const char *right, size_t most)
 {
     size_t length = 0;
-    while (length + 8 <= most && memcmp(left + length, right + length, 8) == 0)
-        length += 8;
+    for (uint64_t a, b; length + sizeof a <= most; length += sizeof a) {
+        memcpy(&a, left + length, sizeof a);
+        memcpy(&b, right + length, sizeof b);
+        if (a != b)
+            return length + (size_t)__builtin_ctzll(little_endian(a ^ b)) / 8;
+    }
     while (length < most && left[length] == right[length])
         length++;
     return length;
@@ -168,7 +177,5 @@ void gzip_compress(const char *text, size_t length, struct buffer *out)
     put_bits(&writer, 0, (8 - writer.count % 8) % 8);
     put_bits(&writer, libdeflate_crc32(0, text, length), 32);
     put_bits(&writer, (uint32_t)length, 32);
-    for (; writer.count; writer.count -= 8, writer.pending >>= 8)
-        *writer.at++ = (unsigned char)writer.pending;
     out->length += (size_t)((char *)writer.at - start);
 }
