@@ -53,8 +53,8 @@ target_link_libraries(pmu PUBLIC PkgConfig::LIBRARIES PkgConfig::PLIST Threads::
 
 if(PMU_OS STREQUAL "linux")
   pkg_check_modules(SECURITY REQUIRED IMPORTED_TARGET gnutls libcrypt)
-  find_library(PFM_LIBRARY pfm REQUIRED) # libpfm4 has no pkg-config file
-  target_link_libraries(pmu PUBLIC PkgConfig::SECURITY ${PFM_LIBRARY})
+  find_library(PFM_LIBRARY pfm REQUIRED) # it has no pkg-config file, and is loaded at run time
+  target_link_libraries(pmu PUBLIC PkgConfig::SECURITY)
 endif()
 
 add_executable(pmu-exporter src/main.c)

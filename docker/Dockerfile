@@ -11,6 +11,7 @@ RUN cmake -S . -B /build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release
     && install -D -s /build/pmu-exporter /image/usr/bin/pmu-exporter \
     && install -D -m 644 /build/packaged/pmu-exporter.ini /image/etc/pmu-exporter/pmu-exporter.ini \
     && install /bin/busybox /image/usr/bin/wget \
+    && cp --dereference --parents -t /image /lib/*/libpfm.so.4 \
     && ldd /image/usr/bin/pmu-exporter /image/usr/bin/wget | grep -o '[[:space:]]/[^ ]*' | sort -u \
        | xargs cp --dereference --parents -t /image
 

@@ -30,5 +30,7 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+target_link_libraries(presets.vendors PRIVATE ${PFM_LIBRARY})
+
 add_subdirectory(apple)
 add_subdirectory(fuzz)

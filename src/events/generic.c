@@ -208,4 +208,4 @@ static void list(const struct listing *listing)
     }
 }
 
-const struct source generic_source = {resolve, list, false};
+const struct source generic_source = {.resolve = resolve, .list = list};

@@ -59,4 +59,4 @@ static void list(const struct listing *listing)
         kpep_source_list(listing, database);
 }
 
-const struct source kpep_catalog_source = {resolve, list, false};
+const struct source kpep_catalog_source = {.resolve = resolve, .list = list};

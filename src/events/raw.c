@@ -36,4 +36,4 @@ static enum answer resolve(struct query *query)
     return ANSWER_FOUND;
 }
 
-const struct source raw_source = {resolve, NULL, false};
+const struct source raw_source = {.resolve = resolve};

@@ -49,6 +49,9 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    for (const struct source *const *source = sources; *source; source++)
+        if ((*source)->release)
+            (*source)->release(resolver);
     catalog_free(&resolver->catalog);
     arena_free(&resolver->arena);
     free(resolver);

@@ -54,6 +54,7 @@ struct source {
     enum answer (*resolve)(struct query *query);
     void (*list)(const struct listing *listing); /* NULL if it has no names to list */
     bool takes_terms; /* is asked about pmu/terms/, and not only about plain names */
+    void (*release)(struct resolver *resolver); /* or NULL */
 };
 
 /* This operating system's, in the order of lookup, ending with NULL. */

@@ -50,6 +50,7 @@ class Image:
         self.add_from_debian("usr/bin/busybox", "usr/bin/setpriv", "usr/bin/unshare")
         self.add(self.build / "workload", "usr/bin/workload")
         self.add(self.build / "pmu-exporter", "usr/bin/pmu-exporter")
+        self.add_from_debian(f"{LIBRARY_DIR}/libpfm.so.4")
         self.add(HERE / "init", "init")
         self.add(HERE / "agent", "usr/bin/agent")
         (self.root / "usr/bin/sh").symlink_to("busybox")

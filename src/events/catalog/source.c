@@ -94,4 +94,4 @@ static void list(const struct listing *listing)
                                                               (*entry)->description, NULL});
 }
 
-const struct source catalog_source = {resolve, list, false};
+const struct source catalog_source = {.resolve = resolve, .list = list};

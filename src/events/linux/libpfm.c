@@ -1,16 +1,12 @@
-/* libpfm4's names. Every call into the library is in this file. */
+/* libpfm4's names. */
 #include "base/text.h"
+#include "libpfm_library.h"
 #include "libpfm_tables.h"
 #include "sources.h"
-
-#include <linux/perf_event.h>
-
-#include <perfmon/pfmlib_perf_event.h>
 
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MOST_TABLES = 4096, /* a newer library has more than the header's PFM_PMU_MAX */
@@ -29,23 +25,9 @@ struct table {
 };
 
 struct libpfm_choice {
+    bool loaded;
     ARRAY(struct table) tables;
 };
-
-/* The library takes its settings from the environment, where a stray LIBPFM_FORCE_PMU would pick
- * another CPU's events. Its tables of generic, tracepoint and RAPL events are left to other
- * sources. */
-static bool initialize(void)
-{
-    static char inactive[] = "LIBPFM_ENCODE_INACTIVE=1",
-                disabled[] = "LIBPFM_DISABLED_PMUS=perf,rapl";
-    static char *settings[] = {inactive, disabled, NULL};
-    char **saved = environ;
-    environ = settings;
-    bool ready = pfm_initialize() == PFM_SUCCESS;
-    environ = saved;
-    return ready;
-}
 
 static bool runs_on(const struct machine *machine)
 {
@@ -82,7 +64,7 @@ static void choose_tables(struct resolver *resolver)
     bool detected = cores->count == 1 && !names[0].core && runs_on(resolver->machine);
     for (unsigned id = 0; id < MOST_TABLES; id++) {
         pfm_pmu_info_t info = {.size = sizeof info};
-        if (pfm_get_pmu_info((pfm_pmu_t)id, &info) != PFM_SUCCESS)
+        if (pfm.get_pmu_info((pfm_pmu_t)id, &info) != PFM_SUCCESS)
             continue;
         size_t before = resolver->libpfm->tables.count;
         for (size_t i = 0; i < cores->count; i++)
@@ -99,7 +81,8 @@ static const struct libpfm_choice *choice_of(struct resolver *resolver)
 {
     if (!resolver->libpfm) {
         resolver->libpfm = ARENA_NEW(&resolver->arena, struct libpfm_choice);
-        if (initialize())
+        resolver->libpfm->loaded = libpfm_load();
+        if (resolver->libpfm->loaded)
             choose_tables(resolver);
     }
     return resolver->libpfm;
@@ -108,21 +91,21 @@ static const struct libpfm_choice *choice_of(struct resolver *resolver)
 static bool event_info(int index, pfm_event_info_t *info)
 {
     *info = (pfm_event_info_t){.size = sizeof *info};
-    return index >= 0 && pfm_get_event_info(index, PFM_OS_NONE, info) == PFM_SUCCESS;
+    return index >= 0 && pfm.get_event_info(index, PFM_OS_NONE, info) == PFM_SUCCESS;
 }
 
 static bool attribute_info(const pfm_event_info_t *event, int index, pfm_event_attr_info_t *info)
 {
     *info = (pfm_event_attr_info_t){.size = sizeof *info};
     return index < event->nattrs &&
-           pfm_get_event_attr_info(event->idx, index, PFM_OS_NONE, info) == PFM_SUCCESS;
+           pfm.get_event_attr_info(event->idx, index, PFM_OS_NONE, info) == PFM_SUCCESS;
 }
 
 static int encode_core(const char *text, struct event *event)
 {
     struct perf_event_attr attr = {.size = sizeof attr};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
-    int result = pfm_get_os_event_encoding(text, ALL_LEVELS, PFM_OS_PERF_EVENT, &argument);
+    int result = pfm.get_os_event_encoding(text, ALL_LEVELS, PFM_OS_PERF_EVENT, &argument);
     event->config = attr.config;
     event->config1 = attr.config1;
     event->config2 = attr.config2;
@@ -135,7 +118,7 @@ static int encode_uncore(const struct table *table, const char *text, struct eve
     uint64_t codes[8] = {0};
     pfm_pmu_encode_arg_t argument = {
         .codes = codes, .count = COUNT_OF(codes), .size = sizeof argument};
-    int result = pfm_get_os_event_encoding(text, ALL_LEVELS, PFM_OS_NONE, &argument);
+    int result = pfm.get_os_event_encoding(text, ALL_LEVELS, PFM_OS_NONE, &argument);
     bool two_filters = strstr(table->name, "_cbo") || strstr(table->name, "_cha");
     bool like_a_core =
         text_starts_with(table->name, "amd64_") || text_matches("[is][nv]b_unc_*", table->name);
@@ -188,7 +171,7 @@ static void explain(struct query *query, const struct table *table, const string
     }
     bool vendor_name = strchr(query->spec.name, '.') && !query->resolver->catalog.events.count;
     error_set(query->err, result == PFM_ERR_ATTR ? CAUSE_UNKNOWN : CAUSE_INVALID,
-              "libpfm4 says \"%s\" (%s::%s takes %.600s)%s%s", pfm_strerror(result), table->name,
+              "libpfm4 says \"%s\" (%s::%s takes %.600s)%s%s", pfm.strerror(result), table->name,
               info->name, text_join(query->arena, &names, ", "), vendor_name ? CATALOG_ADVICE : "",
               suggestion.text);
 }
@@ -212,7 +195,7 @@ static bool find_event(struct query *query, struct table *table, const char *nam
 {
     struct arena *arena = &query->resolver->arena;
     if (!table->events.count)
-        for (int i = table->first_event; event_info(i, info); i = pfm_get_event_next(i))
+        for (int i = table->first_event; event_info(i, info); i = pfm.get_event_next(i))
             map_put(arena, &table->events, text_lower(arena, info->name),
                     arena_copy(arena, &i, sizeof i));
     const int *index = map_get(&table->events, text_lower(query->arena, name));
@@ -233,10 +216,10 @@ static enum answer add_from(struct query *query, struct table *table, const stri
     errno = 0; /* the library takes a stale ERANGE for its own */
     int result = table->uncore ? encode_uncore(table, text, &event) : encode_core(text, &event);
     if (info.equiv) /* the unit masks are those of the event that it stands for */
-        event_info(pfm_find_event(arena_printf(query->arena, "%s::%s", table->name, info.name)),
+        event_info(pfm.find_event(arena_printf(query->arena, "%s::%s", table->name, info.name)),
                    &info);
     if (!info.name)
-        return REFUSE(query, CAUSE_INVALID, "libpfm4 says \"%s\"", pfm_strerror(result));
+        return REFUSE(query, CAUSE_INVALID, "libpfm4 says \"%s\"", pfm.strerror(result));
     if (result != PFM_SUCCESS) {
         explain(query, table, typed, &info, result);
         return ANSWER_FAILED;
@@ -284,6 +267,8 @@ static enum answer resolve(struct query *query)
         return ANSWER_PASS;
 
     const struct libpfm_choice *choice = choice_of(query->resolver);
+    if (prefix && !choice->loaded)
+        return REFUSE(query, CAUSE_UNSUPPORTED, "libpfm.so.4 cannot be loaded; install libpfm4");
     bool failed = false, known_prefix = false;
     struct suggestion suggestion = {.typed = prefix};
     for (int absent = 0; absent <= 1; absent++) { /* a PMU that is absent only explains a failure */
@@ -329,7 +314,7 @@ static void list(const struct listing *listing)
     ARRAY_FOR_EACH (table, &choice->tables) {
         pfm_event_info_t info;
         for (int i = table->first_event; table->pmu && event_info(i, &info);
-             i = pfm_get_event_next(i)) {
+             i = pfm.get_event_next(i)) {
             if (!map_get(&seen, info.name))
                 list_event(listing, &info);
             map_put(listing->arena, &seen, info.name, info.name);
@@ -337,4 +322,10 @@ static void list(const struct listing *listing)
     }
 }
 
-const struct source libpfm_source = {resolve, list, false};
+static void release(struct resolver *resolver)
+{
+    if (resolver->libpfm && resolver->libpfm->loaded)
+        libpfm_unload();
+}
+
+const struct source libpfm_source = {.resolve = resolve, .list = list, .release = release};

@@ -254,4 +254,4 @@ static void list(const struct listing *listing)
     }
 }
 
-const struct source sysfs_source = {resolve, list, true};
+const struct source sysfs_source = {.resolve = resolve, .list = list, .takes_terms = true};

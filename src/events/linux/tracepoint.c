@@ -120,4 +120,4 @@ static void list(const struct listing *listing)
     }
 }
 
-const struct source tracepoint_source = {resolve, list, false};
+const struct source tracepoint_source = {.resolve = resolve, .list = list};

@@ -210,15 +210,8 @@ TEST(target_that_vanishes_while_being_opened_is_no_error)
 TEST(any_bytes_give_distinct_labels)
 {
     rig_begin("no_pmu", "cpus=1", "");
-    const char *names[] = {"/a\\x2db.service",
-                           "/a-b.service",
-                           "/\xff",
-                           "/\xfe",
-                           "/\\xff",
-                           "/\xef\xbf\xbd"
-                           "ff",
-                           "/q\"\r",
-                           "/\xef\xbf\xbd"};
+    const char *names[] = {"/a\\x2db.service", "/a-b.service",    "/\xff",  "/\xfe",
+                           "/\\xff",           "/\357\277\275ff", "/q\"\r", "/\xef\xbf\xbd"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         make_cgroup(names[i]);
     rig_load("[group g]\ncgroups = /*, /a\\x2d*\nevents = cs");
