@@ -17,7 +17,7 @@ def wanted_packages():
     libraries = execute("bash", "-c", 'source "$0" && printf "%s\\n" "${build_packages[@]}"',
                         SOURCE / "scripts/packages.sh").split()
     return [name for name in libraries if name.endswith("-dev")] + [
-        "busybox-static", "util-linux", "systemd"]
+        "libcmocka-dev", "busybox-static", "util-linux", "systemd"]
 
 
 def cross_build(sysroot):
@@ -25,12 +25,13 @@ def cross_build(sysroot):
     folder = BUILD / "guest" / sysroot.name
     environment = dict(os.environ, PKG_CONFIG_SYSROOT_DIR=str(sysroot),
                        PKG_CONFIG_LIBDIR=f"{sysroot}/{LIBRARY_DIR}/pkgconfig")
-    execute("cmake", "-S", SOURCE, "-B", folder, "-G", "Ninja", "-DBUILD_TESTING=OFF",
+    execute("cmake", "-S", SOURCE, "-B", folder, "-G", "Ninja", "-DBUILD_TESTING=ON",
             "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
             f"-DCMAKE_C_COMPILER={COMPILER}", f"-DCMAKE_SYSROOT={sysroot}",
             "-DCMAKE_INSTALL_PREFIX=/usr", f"-DPMU_WERROR={'ON' if os.getenv('CI') else 'OFF'}",
             env=environment)
-    execute("cmake", "--build", folder, env=environment)
+    execute("cmake", "--build", folder, "--target", "pmu-exporter", "platform.kernel",
+            env=environment)
     execute(COMPILER, f"--sysroot={sysroot}", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Werror",
             "-D_GNU_SOURCE", "-static", "-pthread", HERE / "workload.c", "-o", folder / "workload")
     return folder
@@ -51,6 +52,7 @@ class Image:
         self.add(self.build / "workload", "usr/bin/workload")
         self.add(self.build / "pmu-exporter", "usr/bin/pmu-exporter")
         self.add_from_debian(f"{LIBRARY_DIR}/libpfm.so.4")
+        self.add(self.build / "tests/platform.kernel", "usr/bin/backend-contract")
         self.add(HERE / "init", "init")
         self.add(HERE / "agent", "usr/bin/agent")
         (self.root / "usr/bin/sh").symlink_to("busybox")

@@ -1,0 +1,9 @@
+"""The suite that the simulator passes, on the kernel's real scheduling of counters."""
+
+MACHINE = {"cpus": 1}
+GENERAL_COUNTERS = 6
+
+
+def test_kernel_keeps_the_backend_contract(guest):
+    report = guest.run(f"CI=true backend-contract {GENERAL_COUNTERS} 2>&1")
+    assert report.count("[  PASSED  ] 4 test(s)") == 2, report
