@@ -22,3 +22,6 @@ void collector_update(struct collector *collector, const struct plan *plan,
  * until it is released. */
 const struct snapshot *collector_acquire(struct collector *collector);
 void collector_release(struct collector *collector);
+
+/* From the next reading on, metrics leave out all that was read so far. */
+void collector_restart_windows(struct collector *collector);

@@ -61,6 +61,15 @@ void collector_release(struct collector *collector)
     pthread_mutex_unlock(&collector->lock);
 }
 
+void collector_restart_windows(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->lock);
+    ARRAY_FOR_EACH (account, &collector->wiring.accounts)
+        if ((*account)->meter)
+            meter_restart_window((*account)->meter);
+    pthread_mutex_unlock(&collector->lock);
+}
+
 /* Marks what must be opened anew, and returns whether there is any. */
 static bool retire_broken(struct collector *collector)
 {

@@ -109,8 +109,9 @@ static void slide_window(struct meter *meter, struct series *series)
     if (meter->bucket_times[meter->newest] >= window / WINDOW_PARTS) {
         meter->newest = (meter->newest + 1) % BUCKETS;
         meter->bucket_times[meter->newest] = 0;
-        memset(bucket(meter, meter->newest), 0, meter->count * sizeof(double));
     }
+    if (!meter->bucket_times[meter->newest])
+        memset(bucket(meter, meter->newest), 0, meter->count * sizeof(double));
     meter->bucket_times[meter->newest] += meter->pending_time;
     for (size_t i = 0; i < meter->count; i++) {
         bucket(meter, meter->newest)[i] += meter->inputs[i].pending;
@@ -134,15 +135,26 @@ static void clear_pending(struct meter *meter)
         meter->inputs[i] = (struct input){.sources = meter->inputs[i].sources};
 }
 
+void meter_restart_window(struct meter *meter)
+{
+    memset(meter->bucket_times, 0, sizeof meter->bucket_times);
+}
+
+/* Whether the last value may stand while an input waits for its turn. */
+static bool is_current(const struct meter *meter)
+{
+    return meter->formula->slots ||
+           (meter->bucket_times[meter->newest] && meter->pending_time <= meter->formula->window);
+}
+
 void meter_settle(struct meter *meter, uint64_t elapsed, struct series *series)
 {
-    bool blocked = false, active = false, incomplete = false;
+    bool blocked = false, incomplete = false;
     for (size_t i = 0; i < meter->count; i++) {
         struct input *input = &meter->inputs[i];
         if (meter->formula->expr.inputs.items[i].kind == EXPR_DURATION)
             continue;
         blocked |= input->now == ACTIVITY_BLOCKED || input->now == ACTIVITY_NONE;
-        active |= input->now >= ACTIVITY_WAITING;
         input->ran |= input->now == ACTIVITY_RAN;
         input->waited |= input->now == ACTIVITY_WAITING;
         incomplete |= input->waited && !input->ran;
@@ -151,10 +163,10 @@ void meter_settle(struct meter *meter, uint64_t elapsed, struct series *series)
     meter->pending_time += elapsed;
     if (blocked) {
         series->present = false;
-        memset(meter->bucket_times, 0, sizeof meter->bucket_times);
-    } else if (incomplete) {
-        if (active) /* the missing input's turn is still to come */
-            return;
+        meter_restart_window(meter);
+    } else if (incomplete) { /* scaling will credit it with this time, so the others must keep it */
+        series->present &= is_current(meter);
+        return;
     } else if (meter->formula->slots) {
         accumulate_slots(meter, series);
     } else if (meter->pending_time) {

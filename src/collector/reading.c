@@ -15,6 +15,7 @@ static const char offline[] = "its CPU went offline; the next rescan reopens it"
 struct outcome {
     struct interval interval;
     bool has_values;
+    bool out_of_step; /* the values are not of the time since the last reading */
     enum cause problem;
     const char *why;
 };
@@ -29,7 +30,7 @@ static enum read_result read_instance(struct collector *collector, const struct 
 {
     enum read_result result =
         collector->backend->read(collector->backend, instance->handle, reading);
-    if (instance->timer && instance->timer->handle)
+    if (instance->timer)
         reading->enabled = instance->timer->timeline.running;
     return result;
 }
@@ -61,6 +62,7 @@ static struct outcome observe(struct collector *collector, struct instance *inst
     struct wiring *wiring = &collector->wiring;
     struct reading reading = {.values = wiring->values};
     enum read_result result = read_instance(collector, instance, &reading);
+    bool missed_last = instance->failed_reads || instance->unscheduled;
     instance->failed_reads = result == READ_FAILED ? instance->failed_reads + 1 : 0;
     wiring->snapshot.read_errors += result == READ_FAILED;
     instance->unscheduled = result == READ_UNSCHEDULED;
@@ -72,7 +74,8 @@ static struct outcome observe(struct collector *collector, struct instance *inst
     for (size_t i = 0; i < instance->target->group->members.count; i++)
         wiring->increments[i] =
             tally_advance(&instance->tallies[i], reading.values[i], &outcome.interval);
-    instance->frozen = result == READ_LAST;
+    outcome.out_of_step = missed_last || outcome.interval.restarted;
+    instance->frozen |= result == READ_LAST;
     instance->active = outcome.interval.enabled > 0 || on_whole_cpu(instance);
     if (!outcome.interval.restarted)
         watch_clock(instance, outcome.interval.enabled, now);
@@ -134,16 +137,21 @@ static void feed_outlet(const struct wiring *wiring, const struct outlet *outlet
     account->health->running += (double)outcome->interval.running;
 }
 
+static enum activity activity_of(const struct instance *instance, const struct outcome *outcome)
+{
+    if (outcome->problem == CAUSE_OFFLINE)
+        return ACTIVITY_NONE;
+    if (outcome->problem || outcome->out_of_step)
+        return ACTIVITY_BLOCKED;
+    if (outcome->interval.running)
+        return ACTIVITY_RAN;
+    return instance->active ? ACTIVITY_WAITING : ACTIVITY_IDLE;
+}
+
 static void feed_taps(const struct wiring *wiring, const struct instance *instance,
                       const struct outcome *outcome)
 {
-    if (outcome->problem == CAUSE_OFFLINE && !outcome->has_values)
-        return;
-    enum activity activity = outcome->problem && outcome->problem != CAUSE_OFFLINE
-                                 ? ACTIVITY_BLOCKED
-                             : outcome->interval.running ? ACTIVITY_RAN
-                             : instance->active          ? ACTIVITY_WAITING
-                                                         : ACTIVITY_IDLE;
+    enum activity activity = activity_of(instance, outcome);
     int cpu = instance->target->cpu;
     ARRAY_FOR_EACH (tap, &instance->feed->taps) {
         double count =

@@ -161,12 +161,17 @@ static const struct feed *find_feed(struct connector *connector, struct group_li
     return feed;
 }
 
-static const struct instance *find_timer(struct connector *connector, const struct target *target)
+static void connect_timer(struct connector *connector, struct instance *instance)
 {
-    if (!target->group->timer)
-        return NULL;
-    return map_get(&connector->wiring->instances_by_key,
-                   target_key(&connector->scratch, target->group->timer, -1, target->workload));
+    const struct target *target = instance->target;
+    const struct instance *timer = NULL;
+    if (target->group->timer)
+        timer =
+            map_get(&connector->wiring->instances_by_key,
+                    target_key(&connector->scratch, target->group->timer, -1, target->workload));
+    if (timer && timer != instance->timer) /* either may have been open for longer */
+        instance->timeline.enabled = timer->timeline.running;
+    instance->timer = timer;
 }
 
 /* Targets come in the order of the groups, and a workload's CPUs side by side. */
@@ -184,7 +189,7 @@ static void connect_group(struct connector *connector, const struct plan_group *
             instance->feed = last->feed;
         else
             instance->feed = find_feed(connector, &links, &target->place);
-        instance->timer = find_timer(connector, target);
+        connect_timer(connector, instance);
         last = instance;
     }
 }

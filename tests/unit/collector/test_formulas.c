@@ -157,6 +157,81 @@ TEST(snapshot_event_is_a_level)
     assert_near(rig_value("pmu_uncore_level", "package=1"), 35, 0);
 }
 
+#define RATE_OF_R1 "[group g]\nmetrics = m\n[metric m]\nexpr = r1 / duration_time"
+
+TEST(rate_after_starvation_holds_no_counts_from_before_it)
+{
+    rig_begin("neoverse_n1", NULL, "rate * * 1000");
+    rig_load(RATE_OF_R1);
+    rig_pass(3);
+    rig_command("steal * 6");
+    rig_pass(3);
+    assert_int_equal(rig_count(METRIC, ""), 0);
+    rig_command("steal * 0");
+    rig_pass(1);
+    assert_near(rig_value(METRIC, "cpu=0"), 1000, 1e-6);
+}
+
+TEST(counts_that_waited_out_failed_reads_are_no_spike_in_a_rate)
+{
+    rig_begin("neoverse_n1", NULL, "rate * * 1000");
+    rig_load(RATE_OF_R1);
+    rig_command("fail_reads 1");
+    rig_pass(10);
+    rig_command("fail_reads 0");
+    rig_pass(1);
+    assert_int_equal(rig_count(METRIC, ""), 0);
+    rig_pass(1);
+    assert_near(rig_value(METRIC, "cpu=0"), 1000, 1e-6);
+}
+
+TEST(slots_and_metrics_of_an_offline_cpu_are_withheld_before_any_rescan)
+{
+    rig_begin("zen4", NULL, "");
+    rig_load("[group g]\npresets = topdown, basic");
+    rig_pass(1);
+    rig_command("offline 1");
+    rig_pass(1);
+    assert_int_equal(rig_count(SLOTS, "cpu=1") + rig_count(METRIC, "cpu=1"), 0);
+    assert_int_equal(rig_count(SLOTS, "cpu=0 category=retiring"), 1);
+}
+
+TEST(changed_formula_never_shows_the_value_of_the_old_one)
+{
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load(RATE_OF_R1);
+    rig_pass(1);
+    rig_command("steal * 6");
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = r1 / r2");
+    rig_pass(1);
+    assert_int_equal(rig_count(METRIC, ""), 0);
+}
+
+TEST(input_that_waits_through_an_idle_spell_still_meets_its_partner)
+{
+    rig_begin("neoverse_n1", "cpus=1", "counters * 1 0");
+    write_file("", "%s/sys/fs/cgroup/cgroup.procs", rig.root);
+    rig_load("[collector]\nmin_interval = 0\n[group g]\ncgroups = /\nmetrics = m\n"
+             "[metric m]\nexpr = r1 / r2");
+    rig_pass(0.004); /* one tick, so that only one of the two runs */
+    rig_command("busy * 0");
+    rig_pass(1);
+    rig_command("busy * 1");
+    rig_pass(0.008);
+    assert_near(rig_value("pmu_cgroup_metric", ""), 1, 1e-6);
+}
+
+TEST(restarted_window_holds_only_what_came_after)
+{
+    rig_begin("neoverse_n1", NULL, "rate * * 1000");
+    rig_load(RATE_OF_R1);
+    rig_pass(1);
+    collector_restart_windows(rig.pipeline.collector);
+    rig_command("rate * * 3000");
+    rig_pass(1);
+    assert_near(rig_value(METRIC, "cpu=0"), 3000, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +247,12 @@ int main(void)
         RIG_TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine),
         RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
         RIG_TEST(snapshot_event_is_a_level),
+        RIG_TEST(rate_after_starvation_holds_no_counts_from_before_it),
+        RIG_TEST(counts_that_waited_out_failed_reads_are_no_spike_in_a_rate),
+        RIG_TEST(slots_and_metrics_of_an_offline_cpu_are_withheld_before_any_rescan),
+        RIG_TEST(changed_formula_never_shows_the_value_of_the_old_one),
+        RIG_TEST(input_that_waits_through_an_idle_spell_still_meets_its_partner),
+        RIG_TEST(restarted_window_holds_only_what_came_after),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
