@@ -22,7 +22,8 @@ struct workload {
     const char *identity; /* changes when a cgroup is made anew or a pid is reused */
     const char *dir;      /* the cgroup's, or the one that lists the process's threads */
     int pid;
-    size_t threads;
+    size_t threads;        /* each needs descriptors of its own in a group opened now */
+    size_t funded_threads; /* as when it was admitted: later threads inherit what is open */
 };
 
 typedef ARRAY(struct workload) workload_list;
@@ -76,7 +77,9 @@ target_list targets_expand(struct arena *arena, const struct targets *targets,
 /* `number` is the CPU, an uncore unit's domain, or -1 for a process. */
 const char *target_key(struct arena *arena, const struct plan_group *group, int number,
                        const struct workload *workload);
-size_t target_descriptors(const struct target *target);
+
+/* How many descriptors each member takes, if the group is opened now. */
+size_t target_copies(const struct target *target);
 
 struct place place_unlabelled(enum scope scope);
 const char *skip_reason_name(enum skip_reason reason);

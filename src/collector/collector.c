@@ -94,21 +94,22 @@ static bool retire_broken(struct collector *collector)
 /* Fills next->instances: with the open instance where there is one, else with a new one. */
 static void open_wanted(struct collector *collector, struct wiring *next, const target_list *wanted)
 {
+    size_t available = collector->budget.limit - collector->budget.reserved;
     size_t held = collector->wiring.snapshot.descriptors, largest = 0;
     ARRAY_FOR_EACH (target, wanted) {
         struct instance *instance = map_get(&collector->wiring.instances_by_key, target->key);
-        size_t cost = target_descriptors(target);
+        size_t members = target->group->members.count;
         if (instance && !instance->retiring && !target->over_budget) {
             instance->carried_over = true;
         } else {
-            bool room = held + cost <= collector->budget.limit - collector->budget.reserved;
+            bool room = held + members * target_copies(target) <= available;
             instance = instance_open(collector->backend, target, room && !target->over_budget);
             next->postponed |= !room && !target->over_budget;
-            held += instance->handle ? cost : 0;
+            held += members * instance->copies;
         }
-        next->snapshot.descriptors += instance->handle ? cost : 0;
+        next->snapshot.descriptors += members * instance->copies;
         next->snapshot.open_groups += instance->handle != NULL;
-        largest = target->group->members.count > largest ? target->group->members.count : largest;
+        largest = members > largest ? members : largest;
         ARRAY_APPEND(&next->arena, &next->instances, instance);
         map_put(&next->arena, &next->instances_by_key, target->key, instance);
     }

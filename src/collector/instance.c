@@ -38,7 +38,9 @@ struct instance *instance_open(struct backend *backend, const struct target *tar
                         "over the descriptor limit; raise LimitNOFILE= or \"ulimit -Hn\""};
     if (affordable)
         instance->handle = open_members(backend, target, members, &err);
-    if (!instance->handle) {
+    if (instance->handle) {
+        instance->copies = target_copies(target);
+    } else {
         instance->failure = xcalloc(1, sizeof err);
         *instance->failure = err;
     }
@@ -53,10 +55,10 @@ void instance_free(struct backend *backend, struct instance *instance)
     free(instance);
 }
 
-static bool is_shed(const struct plan_group *from, const struct plan_group *to, size_t member)
+/* Members keep their order, so one that stays is the next after the `kept` before it. */
+static bool is_shed(const struct event *member, const struct plan_group *to, size_t kept)
 {
-    return from->members.count != to->members.count &&
-           plan_group_find(to, &from->members.items[member]) == to->members.count;
+    return kept == to->members.count || !event_same_encoding(member, &to->members.items[kept]);
 }
 
 void instance_retarget(struct backend *backend, struct instance *instance,
@@ -65,7 +67,7 @@ void instance_retarget(struct backend *backend, struct instance *instance,
     const struct plan_group *old = instance->target->group;
     size_t kept = 0;
     for (size_t member = 0; member < old->members.count; member++) {
-        if (is_shed(old, target->group, member))
+        if (is_shed(&old->members.items[member], target->group, kept))
             backend->drop(backend, instance->handle, kept);
         else
             instance->tallies[kept++] = instance->tallies[member];
@@ -76,13 +78,15 @@ void instance_retarget(struct backend *backend, struct instance *instance,
 struct counter_group *instance_hold_shed(struct backend *backend, const struct instance *instance,
                                          const struct target *target)
 {
-    const struct plan_group *old = instance->target->group;
     struct arena scratch = {0};
     event_list shed = {0};
-    for (size_t member = 0; member < old->members.count; member++)
-        if (old->members.items[member].pmu_kind == PMU_SOFTWARE &&
-            is_shed(old, target->group, member))
-            ARRAY_APPEND(&scratch, &shed, old->members.items[member]);
+    size_t kept = 0;
+    ARRAY_FOR_EACH (member, &instance->target->group->members) {
+        if (!is_shed(member, target->group, kept))
+            kept++;
+        else if (member->pmu_kind == PMU_SOFTWARE)
+            ARRAY_APPEND(&scratch, &shed, *member);
+    }
     struct error err;
     struct counter_group *handle = shed.count ? open_members(backend, target, &shed, &err) : NULL;
     arena_free(&scratch);

@@ -32,6 +32,7 @@ struct instance {
     const struct target *target;
     struct counter_group *handle; /* NULL if it could not be opened */
     struct error *failure;        /* then, why */
+    size_t copies;                /* descriptors held for each member */
     const struct feed *feed;
     const struct instance *timer;
     struct timeline timeline;

@@ -36,9 +36,9 @@ const char *target_key(struct arena *arena, const struct plan_group *group, int 
                         workload ? workload->identity : "");
 }
 
-size_t target_descriptors(const struct target *target)
+size_t target_copies(const struct target *target)
 {
-    return target->group->members.count * (target->workload ? target->workload->threads : 1);
+    return target->workload ? target->workload->threads : 1;
 }
 
 static void add_target(struct expansion *expansion, const struct plan_group *group, int key_number,

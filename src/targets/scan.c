@@ -99,15 +99,14 @@ static void admit_workloads(struct scan *scan, struct candidates *candidates, bo
             targets_incumbent(&targets->arena, scan->previous, workload);
         if ((before != NULL) != incumbents)
             continue;
-        if (before) /* later threads inherit, and cost nothing */
-            workload->threads = before->threads;
+        workload->funded_threads = before ? before->funded_threads : workload->threads;
         if (candidates->admitted_count >= section->max_targets) {
             targets->skipped[section->scope][SKIP_MAX_TARGETS]++;
             notes_add(&targets->notes, LOG_LEVEL_WARN,
                       "%s[group %s] matches more than max_targets = %u; pmu_targets_skipped counts "
                       "the rest. Narrow the match or raise the limit",
                       section->origin, section->name, section->max_targets);
-        } else if (!fund(scan, candidates->cost * workload->threads)) {
+        } else if (!fund(scan, candidates->cost * workload->funded_threads)) {
             targets->skipped[section->scope][SKIP_DESCRIPTORS]++;
         } else {
             candidates->admitted[i] = true;
@@ -118,6 +117,7 @@ static void admit_workloads(struct scan *scan, struct candidates *candidates, bo
     }
 }
 
+/* One example for each section: a pattern such as "**" has thousands, and they come and go. */
 static void warn_of_nesting(struct targets *targets)
 {
     struct arena scratch = {0};
@@ -125,15 +125,18 @@ static void warn_of_nesting(struct targets *targets)
     ARRAY_FOR_EACH (workload, &targets->workloads)
         if (!workload->pid)
             map_put(&scratch, &counted, workload->name, workload);
+    const struct plan_section *warned = NULL;
     ARRAY_FOR_EACH (workload, &targets->workloads) {
         char *path = arena_strdup(&scratch, workload->name);
         for (char *slash; (slash = strrchr(path, '/')) && path[1];) {
             slash[slash == path] = '\0';
-            if (map_get(&counted, path))
-                notes_add(&targets->notes, LOG_LEVEL_WARN,
-                          "%scgroup \"%s\" and one below it both match. A parent includes its "
-                          "children, so a sum over both counts twice; narrow the pattern",
-                          workload->section->origin, path);
+            if (workload->section == warned || !map_get(&counted, path))
+                continue;
+            warned = workload->section;
+            notes_add(&targets->notes, LOG_LEVEL_WARN,
+                      "%scgroup \"%s\" and one below it both match. A parent includes its "
+                      "children, so a sum over both counts twice; narrow the pattern",
+                      workload->section->origin, path);
         }
     }
     arena_free(&scratch);

@@ -79,14 +79,15 @@ static void add_match(struct walk *walk, const char *path)
     if (stat(dir, &status) != 0 || !S_ISDIR(status.st_mode))
         return;
     walk->matches++;
-    if (map_get(&walk->matched, path))
+    const char *identity = arena_printf(arena, "%ju", (uintmax_t)status.st_ino);
+    if (map_get(&walk->matched, identity))
         return;
-    map_put(&walk->scratch, &walk->matched, path, path);
+    map_put(&walk->scratch, &walk->matched, identity, path);
     ARRAY_APPEND(arena, &walk->found,
                  (struct workload){
                      .section = walk->section,
                      .name = cgroup_label(arena, *path ? path : "/"),
-                     .identity = arena_printf(arena, "%ju", (uintmax_t)status.st_ino),
+                     .identity = identity,
                      .dir = dir,
                      .threads = 1,
                  });
@@ -119,7 +120,9 @@ static void descend(struct walk *walk, const char *path, size_t index, size_t de
     }
     const char *part = walk->parts.items[index];
     if (!strpbrk(part, "*?[")) {
-        if (!text_equal(part, ".."))
+        if (text_equal(part, "."))
+            descend(walk, path, index + 1, depth + 1);
+        else if (!text_equal(part, ".."))
             descend(walk, arena_printf(scratch, "%s/%s", path, part), index + 1, depth + 1);
         return;
     }

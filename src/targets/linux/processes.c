@@ -142,9 +142,12 @@ workload_list processes_find(struct targets *targets, const char *root,
     struct arena *arena = &targets->arena;
     workload_list found = {0};
     if (section->command_pid) {
-        ARRAY_APPEND(
-            arena, &found,
-            (struct workload){section, section->name, "command", NULL, section->command_pid, 1});
+        ARRAY_APPEND(arena, &found,
+                     (struct workload){.section = section,
+                                       .name = section->name,
+                                       .identity = "command",
+                                       .pid = section->command_pid,
+                                       .threads = 1});
         return found;
     }
     if (!shares_our_pids(root)) {

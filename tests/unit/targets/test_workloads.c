@@ -314,6 +314,56 @@ TEST(process_on_a_hybrid_is_not_scaled_up_by_its_time_on_the_other_cores)
     assert_near(rig_value(PROCESS_EVENTS, "event=r1 pmu=cpu_atom"), 2e6, 10);
 }
 
+TEST(event_that_a_reload_adds_on_a_hybrid_is_not_scaled_to_the_time_before_it)
+{
+    rig_begin("alderlake", "cpus=4", "residency cpu_core 0.75\nresidency cpu_atom 0.25");
+    make_process(10, "db", 1);
+    rig_load("[group db]\nprocesses = db\nevents = r1");
+    rig_pass(1000);
+    rig_load("[group db]\nprocesses = db\nevents = r1, r2");
+    rig_pass(4);
+    assert_near(rig_value(PROCESS_EVENTS, "event=r2 pmu=cpu_core"), 3e6, 10);
+    assert_near(rig_value(PROCESS_EVENTS, "event=r1 pmu=cpu_core"), 753e6, 10);
+}
+
+TEST(group_opened_late_pays_for_every_thread_that_the_process_has_by_then)
+{
+    rig_begin("no_pmu", "cpus=1", "");
+    rig.descriptor_limit = 1024;
+    make_process(10, "db", 1);
+    rig_load("[group db]\nprocesses = db\nevents = cs");
+    write_file("10 (db) S 1 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 900 0 1 0", "%s/proc/10/stat", rig.root);
+    rig_load("[group db]\nprocesses = db\nevents = cs, faults");
+    rig_pass(1);
+    assert_near(rig_value(PROCESS_EVENTS, "event=context-switches"), 1e6, 0);
+    assert_near(rig_value("pmu_event_problem", "event=page-faults reason=descriptors"), 1, 0);
+    assert_near(rig_value("pmu_exporter_open_counters", ""), 1, 0);
+}
+
+TEST(cgroup_reached_by_two_spellings_is_one_target)
+{
+    rig_begin("no_pmu", "cpus=1", "");
+    make_cgroup("/a");
+    const char *config = "[group g]\ncgroups = ./a, /a/., /*\nevents = cs, faults";
+    rig_load(config);
+    rig_load(config);
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_cgroup_info", ""), 1);
+    assert_near(rig_value(CGROUP_EVENTS, "cgroup=/a event=page-faults"), 1e6, 0);
+}
+
+TEST(nesting_is_warned_of_once_however_many_cgroups_come)
+{
+    rig_begin("no_pmu", "cpus=1", "");
+    make_cgroup("/a/a");
+    rig_load("[group g]\ncgroups = /**\nevents = cs");
+    for (int i = 0; i < 5; i++) {
+        make_cgroup(arena_printf(&test_arena, "/pod%d/container", i));
+        rig_rescan();
+    }
+    assert_int_equal(rig.notes.list.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -333,6 +383,10 @@ int main(void)
         RIG_TEST(bad_pid_file_is_reported_and_tried_again),
         RIG_TEST(pids_of_another_namespace_are_not_counted),
         RIG_TEST(process_on_a_hybrid_is_not_scaled_up_by_its_time_on_the_other_cores),
+        RIG_TEST(event_that_a_reload_adds_on_a_hybrid_is_not_scaled_to_the_time_before_it),
+        RIG_TEST(group_opened_late_pays_for_every_thread_that_the_process_has_by_then),
+        RIG_TEST(cgroup_reached_by_two_spellings_is_one_target),
+        RIG_TEST(nesting_is_warned_of_once_however_many_cgroups_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
