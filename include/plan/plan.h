@@ -42,7 +42,8 @@ struct plan_group {
     enum pmu_kind pmu_kind;
     struct cpuset cpus;
     bool pinned, per_package;
-    bool helper; /* serves the collector, and has no series */
+    bool required; /* by its own section, or by one that shares its events */
+    bool helper;   /* serves the collector, and has no series */
     /* For a process on a hybrid machine: the group whose running time is the time that the
      * process spent on this type of core. The kernel's enabled time includes the other types. */
     const struct plan_group *timer;
@@ -80,6 +81,7 @@ struct plan_omission {
     enum scope scope;
     const char *origin;
     bool is_metric;
+    bool made_good; /* another group counts it wherever it was asked for */
     enum cause cause;
     const char *why;
 };

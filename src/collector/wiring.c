@@ -44,11 +44,11 @@ static struct group_links link_group(struct connector *connector, const struct p
     links.health = arena_alloc(&connector->scratch, group->exports.count * sizeof *links.health);
     for (size_t i = 0; i < group->exports.count; i++) {
         const struct plan_export *export = &group->exports.items[i];
-        const struct health health = {
-            export->event.label, export->event.pmu,        group->name, export->help,
-            group->scope,        group->section->required, .why = ""};
+        const struct health health = {export->event.label, export->event.pmu, group->name,
+                                      export->help,        group->scope,      .why = ""};
         bool is_new;
         links.health[i] = find_health(connector, health, &is_new);
+        links.health[i]->required |= group->required;
     }
     ARRAY_FOR_EACH (formula, &connector->wiring->plan->formulas)
         ARRAY_FOR_EACH (source, &(*formula)->sources)
@@ -57,7 +57,6 @@ static struct group_links link_group(struct connector *connector, const struct p
     return links;
 }
 
-/* An event that one section could not have is still up if another counts it on the CPUs. */
 static void add_omissions(struct connector *connector)
 {
     ARRAY_FOR_EACH (omission, &connector->wiring->plan->omissions) {
@@ -67,7 +66,7 @@ static void add_omissions(struct connector *connector)
                                       omission->help, omission->scope, .why = ""};
         bool is_new;
         struct health *health = find_health(connector, wanted, &is_new);
-        if (is_new || omission->scope != SCOPE_CPU || text_equal(health->group, wanted.group)) {
+        if (is_new || !omission->made_good) {
             health->problem = omission->cause;
             health->why = omission->why;
         }

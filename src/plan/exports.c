@@ -17,7 +17,27 @@ static void name_groups(struct plan *plan)
     }
 }
 
-/* `covered` holds, for each label, the CPUs on which some group feeds it already. */
+/* NULL for a hidden input whose health does not show. */
+static const char *label_of(const struct wish *wish)
+{
+    return wish->exported ? wish->event.label : wish->health_label;
+}
+
+/* The CPUs on which some group feeds the wish's label already. Only one may feed a total, but
+ * every group behind a hidden input bears on its health. */
+static struct cpuset *fed_cpus(struct planner *planner, struct map *covered,
+                               const struct plan_section *section, const struct wish *wish,
+                               const struct plan_group *group)
+{
+    const char *key =
+        arena_printf(&planner->scratch, "%s\n%s/%s %p", section->selection, wish->event.pmu,
+                     label_of(wish), wish->exported ? NULL : (const void *)group);
+    struct cpuset *fed = map_get(covered, key);
+    if (!fed)
+        map_put(&planner->scratch, covered, key, fed = ARENA_NEW(&planner->scratch, struct cpuset));
+    return fed;
+}
+
 static void export_from(struct planner *planner, struct map *covered, const struct wish *wish,
                         struct plan_group *group)
 {
@@ -30,14 +50,7 @@ static void export_from(struct planner *planner, struct map *covered, const stru
         export.event.label = wish->health_label;
         export.help = "Where the pipeline's slots go.";
     }
-    /* Every group behind a hidden input bears on its health, but only one may feed a total. */
-    const char *key =
-        arena_printf(&planner->scratch, "%s\n%s/%s %p", group->section->selection, export.event.pmu,
-                     export.event.label, export.health_only ? (void *)group : NULL);
-    struct cpuset *fed = map_get(covered, key);
-    if (!fed)
-        map_put(&planner->scratch, covered, key, fed = ARENA_NEW(&planner->scratch, struct cpuset));
-
+    struct cpuset *fed = fed_cpus(planner, covered, group->section, wish, group);
     struct cpuset cpus = wish->cpus;
     cpuset_intersect(&cpus, &group->cpus);
     cpuset_subtract(&cpus, fed);
@@ -49,17 +62,20 @@ static void export_from(struct planner *planner, struct map *covered, const stru
     ARRAY_APPEND(arena, &group->exports, export);
 }
 
-static void omit(struct planner *planner, const struct draft *draft, const struct wish *wish)
+static void omit(struct planner *planner, struct map *covered, const struct draft *draft,
+                 const struct wish *wish)
 {
+    const struct cpuset *fed = fed_cpus(planner, covered, draft->section, wish, NULL);
     struct arena *arena = &planner->plan->arena;
     ARRAY_APPEND(arena, &planner->plan->omissions,
                  (struct plan_omission){
-                     .name = wish->exported ? wish->event.label : wish->health_label,
+                     .name = label_of(wish),
                      .pmu = wish->event.pmu,
                      .help = wish->help,
                      .section = draft->section,
                      .scope = pack_template(planner, draft, &wish->event).scope,
                      .origin = planner_origin(planner, wish->line),
+                     .made_good = cpuset_contains(fed, &wish->cpus),
                      .cause = wish->problem->cause,
                      .why = arena_strdup(arena, wish->problem->text),
                  });
@@ -69,16 +85,15 @@ void exports_finish(struct planner *planner)
 {
     name_groups(planner->plan);
     struct map covered = {0};
+    ARRAY_FOR_EACH (draft, &planner->drafts)
+        ARRAY_FOR_EACH (wish, &(*draft)->wishes)
+            if (label_of(*wish))
+                ARRAY_FOR_EACH (group, &(*wish)->groups)
+                    export_from(planner, &covered, *wish, *group);
     ARRAY_FOR_EACH (draft, &planner->drafts) {
-        ARRAY_FOR_EACH (item, &(*draft)->wishes) {
-            const struct wish *wish = *item;
-            if (!wish->exported && !wish->health_label)
-                continue;
-            if (wish->problem && !wish->optional)
-                omit(planner, *draft, wish);
-            ARRAY_FOR_EACH (group, &wish->groups)
-                export_from(planner, &covered, wish, *group);
-        }
+        ARRAY_FOR_EACH (wish, &(*draft)->wishes)
+            if (label_of(*wish) && (*wish)->problem && !(*wish)->optional)
+                omit(planner, &covered, *draft, *wish);
         sources_finish(planner, *draft);
     }
 }

@@ -171,6 +171,9 @@ static wish_list add_formula(const struct asker *outer, const struct definition 
             draft.inputs[i] = wish_for_input(&binding, definition, &expr->inputs.items[i]);
             wishes_extend(planner, &all, &draft.inputs[i]);
         }
+        static const struct error moot = {CAUSE_UNSUPPORTED, "this machine lacks what it measures"};
+        if (definition->from_catalog && !all.count) /* such as "... if #has_pmem else 0" */
+            draft.problem = &moot;
     } else {
         draft.problem = arena_copy(&planner->scratch, &err, sizeof err);
     }

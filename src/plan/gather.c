@@ -175,13 +175,32 @@ static void omit_unknown_metric(const struct asker *asker, const char *name)
                  });
 }
 
+static bool is_for_other_cores(const struct planner *planner, const struct wish *wish)
+{
+    return wish->problem && wish->problem->cause == CAUSE_UNSUPPORTED &&
+           resolver_has(planner->request.resolver, wish->event.label);
+}
+
+/* As with an event, a type of core that lacks an input is no fault while another has them all. */
 static void gather_metric(const struct asker *asker, const char *name)
 {
-    bool known = false;
-    ARRAY_FOR_EACH (core, &asker->planner->cores) {
+    struct planner *planner = asker->planner;
+    const wish_list *wishes = &asker->draft->wishes;
+    wish_list lacking = {0};
+    bool known = false, whole = false;
+    ARRAY_FOR_EACH (core, &planner->cores) {
         const struct asker bound = on_core(asker, *core);
-        known |= formulas_add_named(&bound, name);
+        size_t first = wishes->count, lacked = lacking.count;
+        if (!formulas_add_named(&bound, name))
+            continue;
+        for (size_t i = first; i < wishes->count; i++)
+            if (is_for_other_cores(planner, wishes->items[i]))
+                ARRAY_APPEND(&planner->scratch, &lacking, wishes->items[i]);
+        known = true;
+        whole |= lacking.count == lacked;
     }
+    ARRAY_FOR_EACH (wish, &lacking)
+        (*wish)->optional |= whole;
     if (!known)
         omit_unknown_metric(asker, name);
 }

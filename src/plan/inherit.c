@@ -23,28 +23,40 @@ static const struct draft *find_heir(const struct planner *planner, const struct
     return heir;
 }
 
+/* A trial takes the counters for a moment, so none is made unless a pinned group is new. */
+static bool is_crowded_out(struct planner *planner, const struct plan_group *group,
+                           const event_list *members)
+{
+    if (group->pmu_kind == PMU_SOFTWARE)
+        return false;
+    ARRAY_FOR_EACH (rival, &planner->plan->groups)
+        if ((*rival)->pinned && !inherit_is_open(planner, *rival) &&
+            text_equal((*rival)->pmu, group->pmu) && cpuset_overlaps(&(*rival)->cpus, &group->cpus))
+            return !fit_runs(planner, group, members);
+    return false;
+}
+
 static void inherit_group(struct planner *planner, const struct plan_group *old)
 {
     const struct draft *heir = find_heir(planner, old);
     if (!heir)
         return;
     struct arena *arena = &planner->plan->arena;
-    struct plan_group *group = pack_add_group(planner, old, &old->members);
-    ARRAY_FOR_EACH (event, &group->members) {
+    const event_list members = fit_merge(&planner->scratch, &old->members, &(event_list){0});
+    ARRAY_FOR_EACH (event, &members) {
         event->label = arena_strdup(arena, event->label);
         event->pmu = arena_strdup(arena, event->pmu);
         event->source = event->description = "";
     }
-    const event_list members = group->members;
-    *group = pack_template(planner, heir, members.items);
-    group->members = members;
-    group->id = old->id;
-    group->helper = old->helper;
-    group->pinned = old->pinned;
-    group->scope = old->scope;
+    struct plan_group template = pack_template(planner, heir, members.items);
+    template.helper = old->helper;
+    template.pinned = old->pinned;
+    template.scope = old->scope;
+    if (!is_crowded_out(planner, &template, &members))
+        pack_add_group(planner, &template, &members)->id = old->id;
 }
 
-void inherit_groups(struct planner *planner)
+void inherit_groups(struct planner *planner, bool pinned)
 {
     const struct plan *previous = planner->request.previous;
     if (!previous)
@@ -52,7 +64,7 @@ void inherit_groups(struct planner *planner)
     bool same_reserve =
         previous->settings.reserve_counters == planner->plan->settings.reserve_counters;
     ARRAY_FOR_EACH (old, &previous->groups)
-        if (same_reserve || (*old)->pmu_kind != PMU_CORE)
+        if ((*old)->pinned == pinned && (same_reserve || (*old)->pmu_kind != PMU_CORE))
             inherit_group(planner, *old);
 }
 
@@ -70,6 +82,19 @@ static bool *members_in_use(struct planner *planner, const struct plan_group *gr
         }
     }
     return used;
+}
+
+bool inherit_may_serve(struct planner *planner, const struct plan_group *group,
+                       const struct plan_group *wanted, const event_list *events)
+{
+    if (!inherit_is_open(planner, group) ||
+        (group->pinned == wanted->pinned && cpuset_equal(&group->cpus, &wanted->cpus)))
+        return true;
+    const bool *used = members_in_use(planner, group);
+    ARRAY_FOR_EACH (event, events)
+        if (!used[plan_group_find(group, event)])
+            return false;
+    return true;
 }
 
 /* Returns whether anything is left. */

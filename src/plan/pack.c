@@ -60,13 +60,14 @@ static bool serves(const struct plan_group *group, const struct plan_group *want
     return true;
 }
 
-static struct plan_group *find_serving(const struct plan *plan, const struct plan_group *wanted,
+static struct plan_group *find_serving(struct planner *planner, const struct plan_group *wanted,
                                        const event_list *events)
 {
     struct plan_group *found = NULL;
-    ARRAY_FOR_EACH (group, &plan->groups) {
+    ARRAY_FOR_EACH (group, &planner->plan->groups) {
         bool own = (*group)->section == wanted->section;
-        if ((own || !found) && serves(*group, wanted, events)) {
+        if ((own || !found) && serves(*group, wanted, events) &&
+            inherit_may_serve(planner, *group, wanted, events)) {
             found = *group;
             if (own)
                 break;
@@ -123,7 +124,7 @@ static bool place(struct planner *planner, const struct draft *draft, const wish
         return true;
     const struct plan_group template = pack_template(planner, draft, events.items);
 
-    struct plan_group *group = find_serving(planner->plan, &template, &events);
+    struct plan_group *group = find_serving(planner, &template, &events);
     if (!group)
         group = find_room(planner, &template, &events);
     if (!group && (must ? fit_admits(planner, &template, &events, err)
@@ -131,6 +132,7 @@ static bool place(struct planner *planner, const struct draft *draft, const wish
         group = pack_add_group(planner, &template, &events);
     if (!group)
         return false;
+    group->required |= draft->section->required;
     ARRAY_FOR_EACH (wish, wishes)
         ARRAY_APPEND(&planner->scratch, &(*wish)->groups, group);
     return true;

@@ -101,14 +101,22 @@ static void find_cores(struct planner *planner)
         ARRAY_APPEND(&planner->scratch, &planner->cores, NULL);
 }
 
-static void place_wishes(struct planner *planner)
+static void place_sections(struct planner *planner, bool pinned)
 {
-    wishes_probe(planner);
-    inherit_groups(planner);
+    inherit_groups(planner, pinned);
     ARRAY_FOR_EACH (draft, &planner->drafts) {
+        if ((*draft)->config->pinned != pinned)
+            continue;
         helpers_add_timers(planner, *draft);
         pack_section(planner, *draft);
     }
+}
+
+static void place_wishes(struct planner *planner)
+{
+    wishes_probe(planner);
+    place_sections(planner, true);
+    place_sections(planner, false);
     inherit_prune(planner);
     helpers_finish(planner);
     exports_finish(planner);

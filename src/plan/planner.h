@@ -17,6 +17,7 @@ struct wish {
     bool exported;
     const char *health_label; /* for a hidden input: the name under which its health shows */
     bool optional;            /* left out without a word */
+    bool per_core_type;       /* other types of core have a wish of their own */
     struct cpuset cpus;
     const struct error *problem;
     ARRAY(struct plan_group *) groups; /* where it was placed */
@@ -112,7 +113,10 @@ struct plan_group *pack_add_group(struct planner *planner, const struct plan_gro
 void pack_section(struct planner *planner, struct draft *draft);
 
 /* inherit.c */
-void inherit_groups(struct planner *planner);
+void inherit_groups(struct planner *planner, bool pinned);
+/* False where only `wanted` would keep these open, and pinned or on more CPUs than it asks. */
+bool inherit_may_serve(struct planner *planner, const struct plan_group *group,
+                       const struct plan_group *wanted, const event_list *events);
 bool inherit_is_open(const struct planner *planner, const struct plan_group *group);
 void inherit_prune(struct planner *planner);
 

@@ -66,7 +66,7 @@ bool plan_report(const struct plan *plan, struct notes *notes)
     arena_free(&arena);
     ARRAY_FOR_EACH (group, &plan->groups)
         if ((*group)->coverage == 0)
-            notes_add(notes, (*group)->section->required ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN,
+            notes_add(notes, (*group)->required ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN,
                       "%sgroup %s opens but does not run: it needs more counters than pinned "
                       "events and the NMI watchdog leave. Make it smaller, or free them",
                       (*group)->section->origin, (*group)->name);

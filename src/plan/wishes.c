@@ -59,6 +59,9 @@ static wish_list add_resolved(const struct asker *asker, const char *label,
     wish_list wishes = {0};
     ARRAY_FOR_EACH (event, events)
         ARRAY_APPEND(scratch, &wishes, add_wish(asker, event));
+    ARRAY_FOR_EACH (wish, &wishes)
+        (*wish)->per_core_type =
+            (*wish)->event.pmu_kind == PMU_CORE && (asker->core || wishes.count > 1);
     if (!events->count)
         ARRAY_APPEND(scratch, &wishes, wishes_add_problem(asker, label, err));
     return wishes;
@@ -127,7 +130,7 @@ static bool is_countable(struct planner *planner, const struct plan_section *sec
     int cpu = cpuset_next(&wish->cpus, 0);
     if (cpu < 0) {
         /* Choosing the CPUs of one core type is a choice against the other's PMU. */
-        wish->optional |= event->pmu_kind == PMU_CORE && cpuset_count(&section->cpus) > 0;
+        wish->optional |= wish->per_core_type && cpuset_count(&section->cpus) > 0;
         return FAIL(err, CAUSE_OFFLINE,
                     "its CPUs are all offline, isolated or outside `cpus`; widen `cpus` or set "
                     "isolated = count");

@@ -199,6 +199,38 @@ TEST(random_reloads_keep_every_rate_right_and_leak_nothing)
     }
 }
 
+TEST(pinned_group_that_a_reload_adds_does_not_starve_the_full_ones)
+{
+    rig_begin("neoverse_n1", NULL, "counters * 3 0");
+    rig_load("[group g]\nevents = r1 r2 r3");
+    rig_pass(1);
+    rig_load("[group g]\nevents = r1 r2 r3\n[group p]\npinned = yes\nevents = r4");
+    rig_pass(8);
+    assert_int_equal(rig_count("pmu_event_problem", ""), 0);
+    assert_near(rig_value(EVENTS, "cpu=0 event=r3"), 9e6, 10);
+}
+
+TEST(reload_that_unpins_or_narrows_a_group_takes_effect)
+{
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load("[group p]\npinned = yes\nevents = r1\n[group g]\npinned = yes\nevents = r2");
+    rig_load("[group p]\npinned = yes\nevents = r1\n[group g]\nevents = r2");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_event_up", "event=r2 event_group=g"), 1);
+    rig_load("[group g]\nevents = r1\n[group narrow]\ncpus = 0\nevents = r2");
+    assert_int_equal(simulator_open_counters(rig.simulator), 4 + 1);
+}
+
+TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload)
+{
+    const char *config = "[group g]\nevents = r1, r2\n[group narrow]\ncpus = 0\nevents = r2";
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load(config);
+    size_t opens = simulator_opens_on(rig.simulator, 0);
+    rig_load(config);
+    assert_int_equal(simulator_opens_on(rig.simulator, 0), opens);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +246,9 @@ int main(void)
         RIG_TEST(refused_reload_changes_nothing),
         RIG_TEST(reload_near_the_descriptor_limit_closes_before_it_opens),
         RIG_TEST(random_reloads_keep_every_rate_right_and_leak_nothing),
+        RIG_TEST(pinned_group_that_a_reload_adds_does_not_starve_the_full_ones),
+        RIG_TEST(reload_that_unpins_or_narrows_a_group_takes_effect),
+        RIG_TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -245,6 +245,64 @@ TEST(any_number_of_events_gives_groups_that_all_run)
     }
 }
 
+TEST(event_is_up_if_and_only_if_some_group_counts_it_wherever_it_was_asked_for)
+{
+    rig_begin("neoverse_n1", NULL, "refuse * r9 unsupported");
+    rig_load("[group a]\ncpus = 0-1\nevents = r1, {r1,r9}, r2\n"
+             "[group b]\ncpus = 1-3\nevents = {r2,r9}");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_up", "event=r1"), 1, 0);
+    assert_near(rig_value("pmu_event_up", "event=r2"), 0, 0);
+}
+
+TEST(top_down_without_one_input_is_down_whichever_group_has_the_rest)
+{
+    rig_begin("zen4", NULL, "refuse * 0x7aa unsupported");
+    rig_load("[group g]\nevents = {r1,r2,r3,r4,r5,r6}\npresets = topdown");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_cpu_topdown_slots_total", ""), 0);
+    assert_near(rig_value("pmu_event_up", "event=topdown"), 0, 0);
+}
+
+TEST(required_holds_for_an_event_that_another_section_opens)
+{
+    rig_begin("neoverse_n1", NULL, "steal * 6");
+    assert_int_equal(rig_try_load("[group a]\nevents = r1\n[group b]\nrequired = yes\nevents = r1"),
+                     STATUS_CANNOT);
+}
+
+TEST(event_of_one_core_type_is_down_when_cpus_holds_only_the_other)
+{
+    rig_begin("alderlake", NULL, "");
+    rig_load("[group g]\ncpus = 0-3\nevents = cycles, cpu_atom/event=1,name=small/");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_problem", ""), 1, 0);
+    assert_near(rig_value("pmu_event_up", "event=small"), 0, 0);
+}
+
+TEST(metric_that_one_core_type_cannot_give_is_absent_there)
+{
+    rig_begin("alderlake", NULL, "");
+    rig_load("[group g]\nrequired = yes\nmetrics = m\n[metric m]\nexpr = slots / cycles");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_cpu_metric", "pmu=cpu_core"), 8);
+    assert_int_equal(rig_count("pmu_event_problem", ""), 0);
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = slots / cpu_atom@cycles@");
+    assert_contains(rig_notes(), "this type of core lacks slots");
+}
+
+TEST(vendor_formula_with_nothing_to_count_here_is_no_mistake)
+{
+    const char *folder = temporary_folder();
+    write_file("[{\"MetricName\": \"m\", \"MetricExpr\": \"cycles if #has_pmem else 0\"}]",
+               "%s/table.json", folder);
+    rig_begin("skylake", NULL, "");
+    rig_load(arena_printf(
+        &test_arena, "[collector]\ncatalog = %s/table.json\n[group g]\nmetrics = m, ipc", folder));
+    assert_contains(rig_notes(), "cannot count m: ");
+    assert_false(plan_has_mistakes(rig.pipeline.plan));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +326,12 @@ int main(void)
         RIG_TEST(mistakes_name_their_line_and_a_remedy),
         RIG_TEST(more_series_than_the_limit_are_refused),
         RIG_TEST(any_number_of_events_gives_groups_that_all_run),
+        RIG_TEST(event_is_up_if_and_only_if_some_group_counts_it_wherever_it_was_asked_for),
+        RIG_TEST(top_down_without_one_input_is_down_whichever_group_has_the_rest),
+        RIG_TEST(required_holds_for_an_event_that_another_section_opens),
+        RIG_TEST(event_of_one_core_type_is_down_when_cpus_holds_only_the_other),
+        RIG_TEST(metric_that_one_core_type_cannot_give_is_absent_there),
+        RIG_TEST(vendor_formula_with_nothing_to_count_here_is_no_mistake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
