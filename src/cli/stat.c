@@ -92,9 +92,7 @@ static enum status open_counters(struct measurement *measurement)
     setup.config->collector.min_interval = 0;
     if (measurement->child.pid)
         aim_at_command(measurement, &setup);
-    /* A window reaches back to the first reading that is old enough: here, the last table's. */
-    measurement->pipeline.window =
-        measurement->interval ? measurement->interval / 16 * 15 : UINT64_MAX;
+    measurement->pipeline.window = UINT64_MAX; /* each table restarts them */
     status = pipeline_apply(&measurement->pipeline, &setup, notes);
     if (status == STATUS_OK && measurement->table.user_only)
         notes_add(notes, LOG_LEVEL_WARN,
@@ -109,6 +107,19 @@ static void show(struct measurement *measurement,
     command_print_notes(&measurement->notes);
     use(&measurement->table, collector_acquire(measurement->pipeline.collector));
     collector_release(measurement->pipeline.collector);
+    collector_restart_windows(measurement->pipeline.collector);
+}
+
+/* A command's groups start at its exec, so one opened later would read 0 for good. They are only
+ * read, which keeps top-down precise. */
+static void rescan(struct measurement *measurement)
+{
+    if (measurement->child.pid) {
+        collector_acquire(measurement->pipeline.collector);
+        collector_release(measurement->pipeline.collector);
+    } else {
+        pipeline_rescan(&measurement->pipeline, &measurement->notes);
+    }
 }
 
 /* Whether the measurement is over. An interrupt from the terminal reaches a command by itself. */
@@ -138,7 +149,7 @@ static int watch(struct measurement *measurement)
                 return status;
         }
         if (now >= rescan_at) {
-            pipeline_rescan(&measurement->pipeline, &measurement->notes);
+            rescan(measurement);
             rescan_at = now + rescan_interval;
         }
     }

@@ -10,14 +10,15 @@
 
 enum { BAR_WIDTH = 40 };
 
+typedef ARRAY(struct row *) row_list;
+
 /* One series, or the sum of an uncore unit's domains. */
 struct row {
     const struct series *series;
     double value;
     bool present;
+    const row_list *beside; /* the rows of its place, PMU and mode */
 };
-
-typedef ARRAY(struct row *) row_list;
 
 struct sheet {
     struct arena arena;
@@ -25,28 +26,44 @@ struct sheet {
     const struct snapshot *snapshot;
 };
 
-static const char *row_key(struct arena *arena, const struct series *series)
+static const char *place_key(struct arena *arena, const struct series *series)
 {
     const struct place *place = series->place;
-    return arena_printf(arena, "%d %d %s %s %s %s %s %d", series->family, place->scope, series->pmu,
-                        series->mode, series->name, series->detail, place->name ? place->name : "",
-                        family_is_gauge(series->family) ? place->domain : 0);
+    return arena_printf(arena, "%d %s %s %s", place->scope, series->pmu, series->mode,
+                        place->name ? place->name : "");
+}
+
+static const char *row_key(struct arena *arena, const struct series *series)
+{
+    return arena_printf(arena, "%s\n%d %s %s %d", place_key(arena, series), series->family,
+                        series->name, series->detail,
+                        family_is_gauge(series->family) ? series->place->domain : 0);
+}
+
+static struct row *add_row(struct sheet *sheet, struct map *places, const struct series *series)
+{
+    const char *key = place_key(&sheet->arena, series);
+    row_list *beside = map_get(places, key);
+    if (!beside)
+        map_put(&sheet->arena, places, key, beside = ARENA_NEW(&sheet->arena, row_list));
+    struct row *row =
+        arena_copy(&sheet->arena, &(struct row){series, 0, true, beside}, sizeof *row);
+    ARRAY_APPEND(&sheet->arena, beside, row);
+    ARRAY_APPEND(&sheet->arena, &sheet->rows, row);
+    return row;
 }
 
 static struct sheet advance(struct stat_table *table, const struct snapshot *snapshot)
 {
     struct sheet sheet = {.snapshot = snapshot};
-    struct map rows = {0};
+    struct map rows = {0}, places = {0};
     ARRAY_FOR_EACH (item, &snapshot->series) {
         const struct series *series = *item;
         const char *key = row_key(&sheet.arena, series);
         const char *own_key = arena_printf(&sheet.arena, "%s %d", key, series->place->domain);
         struct row *row = map_get(&rows, key);
-        if (!row) {
-            row = arena_copy(&sheet.arena, &(struct row){series, 0, true}, sizeof *row);
-            map_put(&sheet.arena, &rows, key, row);
-            ARRAY_APPEND(&sheet.arena, &sheet.rows, row);
-        }
+        if (!row)
+            map_put(&sheet.arena, &rows, key, row = add_row(&sheet, &places, series));
         wide *before = map_get(&table->totals, own_key);
         if (!before)
             map_put(&table->arena, &table->totals, arena_strdup(&table->arena, own_key),
@@ -67,40 +84,30 @@ void stat_table_start(struct stat_table *table, const struct snapshot *snapshot)
     arena_free(&sheet.arena);
 }
 
-static bool same_place(const struct series *left, const struct series *right)
-{
-    return left->place->scope == right->place->scope &&
-           (!left->place->name || text_equal(left->place->name, right->place->name));
-}
-
 /* The sum over a family's rows beside `like`: those with this name, or with NULL all of them. */
-static double sum_beside(const struct sheet *sheet, const struct series *like, enum family family,
-                         const char *name)
+static double sum_beside(const struct row *like, enum family family, const char *name)
 {
     double sum = 0;
-    ARRAY_FOR_EACH (row, &sheet->rows) {
-        const struct series *series = (*row)->series;
-        if (series->family == family && same_place(series, like) &&
-            text_equal(series->pmu, like->pmu) &&
-            (name ? text_equal(series->name, name) : text_equal(series->mode, like->mode)))
+    ARRAY_FOR_EACH (row, like->beside)
+        if ((*row)->series->family == family && (!name || text_equal((*row)->series->name, name)))
             sum += (*row)->present || name ? (*row)->value : NAN;
-    }
     return sum;
 }
 
-static double coverage_of(const struct sheet *sheet, const struct series *series)
+static double coverage_of(const struct sheet *sheet, const struct row *row)
 {
+    const struct series *series = row->series;
     ARRAY_FOR_EACH (health, &sheet->snapshot->health)
-        if ((*health)->scope == series->place->scope && text_equal((*health)->pmu, series->pmu) &&
-            text_equal((*health)->event, series->name))
-            return sum_beside(sheet, series, FAMILY_RUNNING, (*health)->group) /
-                   sum_beside(sheet, series, FAMILY_ENABLED, (*health)->group);
+        if ((*health)->scope == series->place->scope &&
+            text_equal((*health)->event, series->name) && text_equal((*health)->pmu, series->pmu))
+            return sum_beside(row, FAMILY_RUNNING, (*health)->group) /
+                   sum_beside(row, FAMILY_ENABLED, (*health)->group);
     return NAN;
 }
 
-static double share_of(const struct sheet *sheet, const struct row *row)
+static double share_of(const struct row *row)
 {
-    return row->present ? row->value / sum_beside(sheet, row->series, FAMILY_SLOTS, NULL) : NAN;
+    return row->present ? row->value / sum_beside(row, FAMILY_SLOTS, NULL) : NAN;
 }
 
 static const char *unit_of(const struct series *series)
@@ -129,6 +136,8 @@ static const char *origin_of(struct sheet *sheet, const struct series *series)
         origin = arena_printf(&sheet->arena, "%s, %s", origin, place->name);
     if (family_is_gauge(series->family) && place->domain != NO_LABEL)
         origin = arena_printf(&sheet->arena, "%s, domain %d", origin, place->domain);
+    if (series->mode[0] && !text_equal(series->mode, mode_name(MODE_ALL)))
+        origin = arena_printf(&sheet->arena, "%s, %s mode", origin, series->mode);
     return text_printable(&sheet->arena, origin);
 }
 
@@ -140,7 +149,7 @@ static void print_value(struct sheet *sheet, const struct row *row)
         row->present ? with_commas(&sheet->arena, row->value, series->family == FAMILY_EVENTS)
         : metric     ? "undefined"
                      : "not counted";
-    double coverage = metric ? NAN : coverage_of(sheet, series);
+    double coverage = metric ? NAN : coverage_of(sheet, row);
     printf("%20s %-7s %-36s %8s  %s\n", value, metric ? "" : unit_of(series),
            text_printable(&sheet->arena, series->name),
            isfinite(coverage) ? arena_printf(&sheet->arena, "%.1f%%", 100 * coverage) : "",
@@ -150,7 +159,7 @@ static void print_value(struct sheet *sheet, const struct row *row)
 static void print_bar(struct sheet *sheet, const struct row *row)
 {
     const struct series *series = row->series;
-    double share = share_of(sheet, row);
+    double share = share_of(row);
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, series->detail[0] ? '-' : '#',
            isfinite(share) ? (size_t)lround(fmin(share, 1) * (double)BAR_WIDTH) : 0);
@@ -171,10 +180,9 @@ static void print_topdown(struct sheet *sheet)
             printf("\nTop-down, as shares of pipeline slots (%s):\n",
                    heading = origin_of(sheet, category));
         print_bar(sheet, *row);
-        ARRAY_FOR_EACH (part, &sheet->rows) {
+        ARRAY_FOR_EACH (part, (*row)->beside) {
             const struct series *detail = (*part)->series;
-            if (detail->family == FAMILY_DETAIL_SLOTS && same_place(detail, category) &&
-                text_equal(detail->pmu, category->pmu) && text_equal(detail->name, category->name))
+            if (detail->family == FAMILY_DETAIL_SLOTS && text_equal(detail->name, category->name))
                 print_bar(sheet, *part);
         }
     }
@@ -218,13 +226,14 @@ static json_t *describe_row(const struct sheet *sheet, const struct row *row)
         json_object_set_new(object, scope_name(place->scope), json_text(place->name));
     if (family_is_gauge(series->family) && place->domain != NO_LABEL)
         json_object_set_new(object, "domain", json_integer(place->domain));
+    if (series->mode[0])
+        json_object_set_new(object, "mode", json_text(series->mode));
     if (slots)
         json_object_update_new(object, json_pack("{ss so}", "detail", series->detail, "share",
-                                                 number_or_null(share_of(sheet, row), false)));
+                                                 number_or_null(share_of(row), false)));
     else if (series->family != FAMILY_METRIC)
-        json_object_update_new(object,
-                               json_pack("{ss so}", "unit", unit_of(series), "coverage",
-                                         number_or_null(coverage_of(sheet, series), false)));
+        json_object_update_new(object, json_pack("{ss so}", "unit", unit_of(series), "coverage",
+                                                 number_or_null(coverage_of(sheet, row), false)));
     return object;
 }
 

@@ -174,3 +174,15 @@ def test_stat_prints_the_machine_at_an_interval():
     bars = [line.split() for line in run(*arguments, **options).stdout.splitlines()
             if "frontend_bound" in line]
     assert [bar[2] for bar in bars] == ["#" * 10] * 2
+
+
+def test_stat_keeps_the_modes_of_a_file_apart(tmp_path):
+    path = tmp_path / "modes.ini"
+    path.write_text("".join(f"[group {mode}]\nmode = {mode}\npresets = topdown\nmetrics = ipc\n"
+                            for mode in ("user", "kernel")))
+    arguments = ["stat", root_flag("zen5"), "-c", path, "-I", "50ms", "-n", "1"]
+    options = simulated("counters cpu 32 0")
+    table = json.loads(run(*arguments, "--json", **options).stdout)
+    assert sorted(row["mode"] for row in table["metrics"]) == ["kernel", "user"]
+    text = run(*arguments, **options).stdout
+    assert text.count("fetch_latency") == 2 and "slots (cpu, kernel mode)" in text
