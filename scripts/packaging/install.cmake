@@ -4,7 +4,7 @@ set(packaging ${CMAKE_CURRENT_LIST_DIR})
 set(share ${CMAKE_INSTALL_DATADIR}/pmu-exporter)
 
 install(TARGETS pmu-exporter)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN man EXCLUDE)
 install(FILES docs/man/pmu-exporter.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES docs/man/pmu-exporter.ini.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
