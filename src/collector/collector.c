@@ -129,12 +129,11 @@ static void switch_wiring(struct collector *collector, struct wiring *next,
     for (size_t i = 0; i < wanted->count; i++)
         instance_retarget(collector->backend, next->instances.items[i], &wanted->items[i]);
 
-    /* Under a new plan, a workload that is left out may well still run: its totals would lie flat.
-     */
     uint64_t now = wiring->snapshot.time;
-    uint64_t grace = next->plan == wiring->plan ? next->plan->settings.grace_period : 0;
     wiring_connect(next, &collector->ledger);
-    ledger_sweep(&collector->ledger, now, now + grace);
+    /* A workload that a new plan leaves out may well still run, so its totals would lie flat. */
+    ledger_sweep(&collector->ledger, now, now + next->plan->settings.grace_period,
+                 next->plan == wiring->plan);
     wiring_list_series(next, &collector->ledger);
     next->snapshot.time = now;
     next->snapshot.readings = wiring->snapshot.readings;

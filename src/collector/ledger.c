@@ -101,12 +101,12 @@ static void drop_idle_meters(struct site *site, uint64_t wiring)
             continue;
         meter_free(account->meter);
         account->meter = NULL;
-        if (!site->lingering || family_is_gauge(account->series.family))
+        if (!site_shows_last_totals(site) || family_is_gauge(account->series.family))
             account->series.present = false;
     }
 }
 
-void ledger_sweep(struct ledger *ledger, uint64_t now, uint64_t expires)
+void ledger_sweep(struct ledger *ledger, uint64_t now, uint64_t expires, bool departed)
 {
     struct ledger old = *ledger;
     *ledger = (struct ledger){.wiring = old.wiring};
@@ -115,6 +115,7 @@ void ledger_sweep(struct ledger *ledger, uint64_t now, uint64_t expires)
         struct site *site = *item;
         if (site->place.name && site->wiring + 1 == old.wiring) {
             site->lingering = true;
+            site->departed = departed;
             site->expires = expires;
         }
         site->lingering &= site->expires > now;

@@ -28,9 +28,15 @@ struct site {
     struct map accounts_by_key;
     ARRAY(struct account *) accounts;
     uint64_t wiring; /* the last one that had targets here */
-    bool lingering;  /* its workload has gone, but its last totals are still shown */
+    bool lingering;  /* its workload was left out, but its totals are kept until it expires */
+    bool departed;   /* and they are shown meanwhile, since they are final */
     uint64_t expires;
 };
+
+static inline bool site_shows_last_totals(const struct site *site)
+{
+    return site->lingering && site->departed;
+}
 
 struct ledger {
     struct arena arena;
@@ -44,6 +50,6 @@ struct site *ledger_site(struct ledger *ledger, const struct place *place);
 struct account *site_account(struct site *site, const struct series *identity);
 
 /* Ends a wiring. A workload that it left out lingers until `expires`, and is then forgotten. */
-void ledger_sweep(struct ledger *ledger, uint64_t now, uint64_t expires);
+void ledger_sweep(struct ledger *ledger, uint64_t now, uint64_t expires, bool departed);
 bool ledger_has_expired(const struct ledger *ledger, uint64_t now);
 void ledger_free(struct ledger *ledger);

@@ -218,7 +218,7 @@ void wiring_list_series(struct wiring *wiring, const struct ledger *ledger)
     ARRAY_FOR_EACH (item, &ledger->sites) {
         const struct site *site = *item;
         bool wired = site->wiring == ledger->wiring;
-        if (!wired && !site->lingering)
+        if (!wired && !site_shows_last_totals(site))
             continue;
         if (site->place.scope == SCOPE_CGROUP)
             ARRAY_APPEND(&wiring->arena, &snapshot->cgroups, site->place.name);

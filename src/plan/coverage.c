@@ -11,7 +11,7 @@ static bool competes(const struct plan_group *rival, const struct plan_group *gr
     bool everywhere = rival->scope == SCOPE_CPU || rival->scope == SCOPE_UNCORE;
     return text_equal(rival->pmu, group->pmu) &&
            cpuset_has(&rival->cpus, cpuset_next(&group->cpus, 0)) &&
-           (everywhere || text_equal(rival->section->selection, group->section->selection));
+           (everywhere || sections_coincide(rival->section, group->section));
 }
 
 static bool joins(struct arena *arena, struct oracle *oracle, event_list *placed,

@@ -134,7 +134,8 @@ static void add_pinned_rivals(const struct planner *planner, struct arena *arena
         bool everywhere = rival->scope == SCOPE_CPU || rival->scope == SCOPE_UNCORE;
         if (!rival->pinned || (group->pinned && !rival->helper) ||
             !text_equal(rival->pmu, group->pmu) || !cpuset_overlaps(&rival->cpus, &group->cpus) ||
-            (everywhere ? inherit_is_open(planner, rival) : rival->section != group->section))
+            (everywhere ? inherit_is_open(planner, rival)
+                        : !sections_coincide(rival->section, group->section)))
             continue;
         ARRAY_FOR_EACH (event, &rival->members)
             if (!event->leads_topdown && !event->needs_slots)

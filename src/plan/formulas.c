@@ -156,8 +156,10 @@ static wish_list add_formula(const struct asker *outer, const struct definition 
     ARRAY_FOR_EACH (row, beside)
         ARRAY_APPEND(&planner->scratch, &binding.rows, *row);
 
-    struct formula_draft draft = {
-        .formula = new_formula(&asker, definition), .line = asker.line, .optional = asker.optional};
+    struct formula_draft draft = {.formula = new_formula(&asker, definition),
+                                  .line = asker.line,
+                                  .optional = asker.optional,
+                                  .from_catalog = definition->from_catalog};
     struct expr *expr = &draft.formula->expr;
     const struct expr_scope scope = {&binding, lookup, literal, has_event, cpuid_matches};
     wish_list all = {0};

@@ -3,11 +3,13 @@
 
 #include "base/text.h"
 
+/* A command's sections share their timers, each of which takes a counter. */
 static struct plan_group *find_helper(const struct plan *plan, const struct plan_section *section,
                                       const char *pmu)
 {
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->helper && (*group)->section == section && text_equal((*group)->pmu, pmu))
+        if ((*group)->helper && text_equal((*group)->pmu, pmu) &&
+            ((*group)->section == section || section->command_pid))
             return *group;
     return NULL;
 }

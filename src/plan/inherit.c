@@ -10,14 +10,23 @@ bool inherit_is_open(const struct planner *planner, const struct plan_group *gro
     return planner->request.previous && group->id < planner->request.previous->next_id;
 }
 
+static bool wants_any(const struct draft *draft, const struct plan_group *group)
+{
+    ARRAY_FOR_EACH (wish, &draft->wishes)
+        if (!(*wish)->problem && plan_group_find(group, &(*wish)->event) < group->members.count)
+            return true;
+    return false;
+}
+
+/* The section of the same name if it has a use for the group, or else the first that has. */
 static const struct draft *find_heir(const struct planner *planner, const struct plan_group *old)
 {
     const struct draft *heir = NULL;
     ARRAY_FOR_EACH (draft, &planner->drafts) {
         const struct plan_section *section = (*draft)->section;
         if (text_equal(section->selection, old->section->selection) &&
-            (old->helper || (*draft)->config->pinned == old->pinned) &&
-            (!heir || text_equal(section->name, old->section->name)))
+            (!heir || text_equal(section->name, old->section->name)) &&
+            (old->helper || ((*draft)->config->pinned == old->pinned && wants_any(*draft, old))))
             heir = *draft;
     }
     return heir;

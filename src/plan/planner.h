@@ -30,7 +30,7 @@ struct formula_draft {
     wish_list *inputs;           /* one list for each of the formula's inputs */
     const struct error *problem; /* if it did not compile */
     unsigned line;
-    bool optional;
+    bool optional, from_catalog;
 };
 
 struct draft {
@@ -67,6 +67,8 @@ const char *planner_encoding_key(struct planner *planner, const struct event *ev
 
 /* sections.c */
 void sections_draft(struct planner *planner);
+/* Whether both count the same targets, as all do under `stat -- COMMAND`. */
+bool sections_coincide(const struct plan_section *left, const struct plan_section *right);
 
 /* wishes.c. A name that does not resolve gives one wish, with the problem. */
 wish_list wishes_add(const struct asker *asker, const char *spec);

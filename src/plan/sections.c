@@ -32,6 +32,12 @@ static const char *describe_selection(struct arena *arena, const struct plan_sec
                                            : "cpus";
 }
 
+bool sections_coincide(const struct plan_section *left, const struct plan_section *right)
+{
+    return (left->command_pid && right->command_pid) ||
+           text_equal(left->selection, right->selection);
+}
+
 static struct plan_section *make_section(struct planner *planner, const struct config_group *group)
 {
     struct arena *arena = &planner->plan->arena;

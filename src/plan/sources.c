@@ -27,7 +27,16 @@ static struct survey survey_inputs(const struct formula_draft *draft)
     return survey;
 }
 
-static bool is_computable(const struct planner *planner, const struct plan_section *section,
+/* Vendors write a C-state's share as its residency over TSC, and mean the TSC of one CPU in each
+ * core or package, not that of every thread. */
+static bool is_residency(const struct formula_draft *draft, const struct survey *survey)
+{
+    const struct wish *unit = survey->first[PMU_UNCORE], *clock = survey->first[PMU_SOFTWARE];
+    return draft->from_catalog && !draft->formula->expr.uses_machine_size && unit && clock &&
+           text_starts_with(unit->event.pmu, "cstate_") && text_equal(clock->event.pmu, "msr");
+}
+
+static bool is_computable(const struct planner *planner, const struct formula_draft *draft,
                           const struct survey *survey, struct error *err)
 {
     if (survey->troubled) {
@@ -36,8 +45,12 @@ static bool is_computable(const struct planner *planner, const struct plan_secti
     }
     if (survey->has_level)
         return FAIL(err, CAUSE_UNSUPPORTED, "a level cannot be summed over a window; use PromQL");
-    if (section->scope == SCOPE_PROCESS && planner->cores.count > 1 && survey->first[PMU_CORE] &&
-        survey->first[PMU_SOFTWARE])
+    if (is_residency(draft, survey) &&
+        !cpuset_contains(&survey->first[PMU_SOFTWARE]->cpus, &survey->first[PMU_UNCORE]->cpus))
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "it needs the TSC of every core or package; widen `cpus`");
+    if (draft->formula->section->scope == SCOPE_PROCESS && planner->cores.count > 1 &&
+        survey->first[PMU_CORE] && survey->first[PMU_SOFTWARE])
         return FAIL(err, CAUSE_UNSUPPORTED,
                     "a process's software events cannot be split by type of core; count a cgroup");
     return survey->first[PMU_SOFTWARE] || survey->first[PMU_CORE] || survey->first[PMU_UNCORE] ||
@@ -113,6 +126,8 @@ static void emit_uncore(struct planner *planner, const struct formula_draft *dra
     formula->scope = SCOPE_UNCORE;
     formula->pmu = "";
     cpuset_fill(&formula->cpus);
+    if (is_residency(draft, survey))
+        formula->cpus = survey->first[PMU_UNCORE]->cpus;
     const wish_list units = self_contained_units(draft);
     formula->machine_wide |= !units.count || survey->first[PMU_CORE] || survey->first[PMU_SOFTWARE];
     if (formula->machine_wide) {
@@ -174,7 +189,7 @@ static void finish_formula(struct planner *planner, const struct formula_draft *
     const struct survey survey = draft->problem ? (struct survey){0} : survey_inputs(draft);
     const struct wish *lead = survey.first[survey.first[PMU_CORE] ? PMU_CORE : PMU_SOFTWARE];
     struct error err;
-    if (draft->problem || !is_computable(planner, formula->section, &survey, &err)) {
+    if (draft->problem || !is_computable(planner, draft, &survey, &err)) {
         if (!draft->optional && !(survey.troubled && survey.troubled->optional))
             omit(planner, draft, draft->line, draft->problem ? draft->problem : &err);
     } else if (survey.first[PMU_UNCORE]) {

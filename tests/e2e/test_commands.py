@@ -186,3 +186,12 @@ def test_stat_keeps_the_modes_of_a_file_apart(tmp_path):
     assert sorted(row["mode"] for row in table["metrics"]) == ["kernel", "user"]
     text = run(*arguments, **options).stdout
     assert text.count("fetch_latency") == 2 and "slots (cpu, kernel mode)" in text
+
+
+def test_stat_counts_every_section_of_a_file_for_a_command_on_a_hybrid(tmp_path):
+    path = tmp_path / "three.ini"
+    path.write_text("".join(f"[group g{n}]\nevents = r{n}1, r{n}2\n" for n in (1, 2, 3)))
+    result = run("stat", "--json", root_flag("alderlake"), "-c", path, "--", "sleep", "0.1",
+                 **simulated("counters * 2 1"))
+    events = json.loads(result.stdout)["events"]
+    assert len(events) == 12 and all(event["value"] for event in events)

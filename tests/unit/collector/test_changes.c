@@ -231,6 +231,15 @@ TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload)
     assert_int_equal(simulator_opens_on(rig.simulator, 0), opens);
 }
 
+TEST(renamed_section_takes_its_groups_along)
+{
+    rig_begin("neoverse_n1", NULL, "");
+    rig_load("[group first]\nevents = r1\n[group old]\nevents = r2");
+    rig_load("[group first]\nevents = r1\n[group new]\nevents = r2");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_event_up", "event=r2 event_group=new"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +258,7 @@ int main(void)
         RIG_TEST(pinned_group_that_a_reload_adds_does_not_starve_the_full_ones),
         RIG_TEST(reload_that_unpins_or_narrows_a_group_takes_effect),
         RIG_TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload),
+        RIG_TEST(renamed_section_takes_its_groups_along),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -232,6 +232,22 @@ TEST(restarted_window_holds_only_what_came_after)
     assert_near(rig_value(METRIC, "cpu=0"), 3000, 1e-6);
 }
 
+TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package)
+{
+    rig_begin("sapphirerapids", NULL, "rate cstate* * 1e9\nrate msr * 2e9");
+    rig_load(with_catalog("cstate_core@c6\\\\-residency@ / TSC"));
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_metric", ""), 0.5, 1e-9);
+    const char *config = with_catalog("cstate_pkg@c6\\\\-residency@ / TSC");
+    rig_load(config);
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_metric", ""), 0.5, 1e-9);
+    rig_load(arena_printf(&test_arena, "%s\ncpus = 0", config));
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_uncore_metric", ""), 0);
+    assert_contains(rig_notes(), "widen `cpus`");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -253,6 +269,7 @@ int main(void)
         RIG_TEST(changed_formula_never_shows_the_value_of_the_old_one),
         RIG_TEST(input_that_waits_through_an_idle_spell_still_meets_its_partner),
         RIG_TEST(restarted_window_holds_only_what_came_after),
+        RIG_TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

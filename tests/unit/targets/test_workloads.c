@@ -364,6 +364,30 @@ TEST(nesting_is_warned_of_once_however_many_cgroups_come)
     assert_int_equal(rig.notes.list.count, 1);
 }
 
+TEST(groups_leave_room_for_a_pinned_section_on_the_same_cgroups)
+{
+    rig_begin("neoverse_n1", "cpus=1", "counters * 3 0");
+    make_cgroup("/a");
+    rig_load("[group p]\ncgroups = /*\npinned = yes\nevents = r9\n"
+             "[group g]\ncgroups = /*\nevents = r1 r2 r3");
+    rig_pass(8);
+    assert_near(rig_sum(CGROUP_EVENTS, ""), 4 * 8e6, 100);
+}
+
+TEST(cgroup_that_a_reload_drops_is_withheld_and_resumes_from_its_total)
+{
+    rig_begin("no_pmu", "cpus=1", "");
+    make_cgroup("/a");
+    rig_load("[group g]\ncgroups = /*\nevents = faults");
+    rig_pass(2);
+    rig_load("[group g]\nevents = faults");
+    rig_pass(1);
+    assert_int_equal(rig_count(CGROUP_EVENTS, "") + rig_count("pmu_cgroup_info", ""), 0);
+    rig_load("[group g]\ncgroups = /*\nevents = faults");
+    rig_pass(1);
+    assert_near(rig_value(CGROUP_EVENTS, ""), 3e6, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +411,8 @@ int main(void)
         RIG_TEST(group_opened_late_pays_for_every_thread_that_the_process_has_by_then),
         RIG_TEST(cgroup_reached_by_two_spellings_is_one_target),
         RIG_TEST(nesting_is_warned_of_once_however_many_cgroups_come),
+        RIG_TEST(groups_leave_room_for_a_pinned_section_on_the_same_cgroups),
+        RIG_TEST(cgroup_that_a_reload_drops_is_withheld_and_resumes_from_its_total),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
