@@ -125,16 +125,18 @@ static event_list with_reserve(struct planner *planner, struct arena *arena,
     return crowd;
 }
 
-/* Pinned groups that are not open yet will take their counters from every trial's result. */
+/* Pinned groups that are not open where the trial runs will take their counters from its result. */
 static void add_pinned_rivals(const struct planner *planner, struct arena *arena,
                               const struct plan_group *group, event_list *crowd)
 {
+    struct cpuset where = group->scope == SCOPE_PROCESS ? group->cpus : (struct cpuset){0};
+    cpuset_add(&where, trial_cpu(group));
     ARRAY_FOR_EACH (item, &planner->plan->groups) {
         const struct plan_group *rival = *item;
         bool everywhere = rival->scope == SCOPE_CPU || rival->scope == SCOPE_UNCORE;
         if (!rival->pinned || (group->pinned && !rival->helper) ||
             !text_equal(rival->pmu, group->pmu) || !cpuset_overlaps(&rival->cpus, &group->cpus) ||
-            (everywhere ? inherit_is_open(planner, rival)
+            (everywhere ? inherit_is_open_on(planner, rival, &where)
                         : !sections_coincide(rival->section, group->section)))
             continue;
         ARRAY_FOR_EACH (event, &rival->members)

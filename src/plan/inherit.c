@@ -10,6 +10,16 @@ bool inherit_is_open(const struct planner *planner, const struct plan_group *gro
     return planner->request.previous && group->id < planner->request.previous->next_id;
 }
 
+bool inherit_is_open_on(const struct planner *planner, const struct plan_group *group,
+                        const struct cpuset *cpus)
+{
+    if (inherit_is_open(planner, group))
+        ARRAY_FOR_EACH (old, &planner->request.previous->groups)
+            if ((*old)->id == group->id)
+                return cpuset_contains(&(*old)->cpus, cpus);
+    return false;
+}
+
 static bool wants_any(const struct draft *draft, const struct plan_group *group)
 {
     ARRAY_FOR_EACH (wish, &draft->wishes)
@@ -32,16 +42,21 @@ static const struct draft *find_heir(const struct planner *planner, const struct
     return heir;
 }
 
-/* A trial takes the counters for a moment, so none is made unless a pinned group is new. */
+/* A trial takes the counters for a moment, so none is made unless the group meets a pinned one
+ * where it did not before. */
 static bool is_crowded_out(struct planner *planner, const struct plan_group *group,
                            const event_list *members)
 {
-    if (group->pmu_kind == PMU_SOFTWARE)
-        return false;
-    ARRAY_FOR_EACH (rival, &planner->plan->groups)
-        if ((*rival)->pinned && !inherit_is_open(planner, *rival) &&
-            text_equal((*rival)->pmu, group->pmu) && cpuset_overlaps(&(*rival)->cpus, &group->cpus))
+    ARRAY_FOR_EACH (rival, &planner->plan->groups) {
+        if (!(*rival)->pinned || group->pinned || group->pmu_kind == PMU_SOFTWARE ||
+            !text_equal((*rival)->pmu, group->pmu))
+            continue;
+        struct cpuset shared = group->cpus;
+        cpuset_intersect(&shared, &(*rival)->cpus);
+        if (cpuset_count(&shared) && !(inherit_is_open_on(planner, *rival, &shared) &&
+                                       inherit_is_open_on(planner, group, &shared)))
             return !fit_runs(planner, group, members);
+    }
     return false;
 }
 
@@ -58,6 +73,7 @@ static void inherit_group(struct planner *planner, const struct plan_group *old)
         event->source = event->description = "";
     }
     struct plan_group template = pack_template(planner, heir, members.items);
+    template.id = old->id;
     template.helper = old->helper;
     template.pinned = old->pinned;
     template.scope = old->scope;

@@ -120,6 +120,9 @@ void inherit_groups(struct planner *planner, bool pinned);
 bool inherit_may_serve(struct planner *planner, const struct plan_group *group,
                        const struct plan_group *wanted, const event_list *events);
 bool inherit_is_open(const struct planner *planner, const struct plan_group *group);
+/* Whether the kernel group is open already on all of these CPUs. */
+bool inherit_is_open_on(const struct planner *planner, const struct plan_group *group,
+                        const struct cpuset *cpus);
 void inherit_prune(struct planner *planner);
 
 /* helpers.c */

@@ -240,6 +240,20 @@ TEST(renamed_section_takes_its_groups_along)
     assert_int_equal(rig_count("pmu_event_up", "event=r2 event_group=new"), 1);
 }
 
+TEST(reload_allows_for_a_pinned_group_on_other_cpus_than_the_first)
+{
+    const char *pinned = "[group p]\ncpus = 2\npinned = yes\nevents = r9\n";
+    const char *earlier[] = {"", "[group g]\ncpus = 0\nevents = r1 r2 r3"};
+    for (size_t i = 0; i < COUNT_OF(earlier); i++) {
+        rig_begin("neoverse_n1", NULL, "counters * 3 0");
+        rig_load(arena_printf(&test_arena, "%s%s", pinned, earlier[i]));
+        rig_load(arena_printf(&test_arena, "%s[group g]\nevents = r1 r2 r3", pinned));
+        rig_pass(8);
+        assert_near(rig_sum(EVENTS, "cpu=2"), 4 * 8e6, 100);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +273,7 @@ int main(void)
         RIG_TEST(reload_that_unpins_or_narrows_a_group_takes_effect),
         RIG_TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload),
         RIG_TEST(renamed_section_takes_its_groups_along),
+        RIG_TEST(reload_allows_for_a_pinned_group_on_other_cpus_than_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
