@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from debian import execute, require_programs
+from debian import LIBPFM_EVENT, execute, require_programs
 from harness import SOURCE, Scrape, wait_for
 
 DOCKER = SOURCE / "docker"
@@ -109,3 +109,8 @@ def test_it_runs_with_the_arguments_and_mounts_of_the_compose_file(image):
     volumes = [f"--volume={os.path.join(DOCKER, volume)}" for volume in service["volumes"]]
     with image.serving(service["command"], [enough_privilege(), *volumes]):
         assert image.scrape().value("pmu_event_up", event="cpu-clock", scope="cpu") == 1
+
+
+def test_the_image_holds_libpfm4_which_is_loaded_at_run_time(image):
+    describe = [*image.config["Entrypoint"], "describe", "--json", LIBPFM_EVENT]
+    assert "libpfm" in execute(*image.command(describe))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from container import Container
-from debian import execute, require_programs
+from debian import LIBPFM_EVENT, execute, require_programs
 from harness import require, wait_for
 
 CONFIG = "etc/pmu-exporter/pmu-exporter.ini"
@@ -144,3 +144,7 @@ def test_the_package_sets_no_sysctl(shipped):
     package, = (shipped / "current").glob("*.deb")
     files = execute("dpkg-deb", "--contents", package)
     assert "/60-pmu-exporter.conf" in files and "sysctl.d" not in files
+
+
+def test_the_package_brings_libpfm4_which_is_loaded_at_run_time(machine):
+    assert "libpfm" in machine.run(f"pmu-exporter describe --json {LIBPFM_EVENT}")

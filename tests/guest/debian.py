@@ -3,6 +3,7 @@
 import getpass
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -13,6 +14,9 @@ from harness import require
 
 CACHE = Path(os.environ.get("PMU_CACHE_DIR")
              or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pmu-exporter")
+
+# A name that only libpfm4 knows. Its tables are those of the architecture it was built for.
+LIBPFM_EVENT = "arm_n1::INST_RETIRED" if platform.machine() == "aarch64" else "skx::UOPS_ISSUED:ANY"
 
 
 def execute(*command, **options):
