@@ -68,6 +68,9 @@ void sources_adjust(struct query *query, struct event *event);
 /* Asks each source in turn. [event] sections are not among them. */
 enum answer sources_ask(struct query *query);
 
+/* Reads pmu/terms/ as event/terms/. Where that is no event either, the query's error stays. */
+enum answer suffixed_ask(struct query *query);
+
 /* Looks the name up among the [event] sections. */
 enum answer sections_ask(struct query *query);
 void sections_list(const struct listing *listing);

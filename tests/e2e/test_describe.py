@@ -78,3 +78,15 @@ def test_a_damaged_catalog_stops_the_command(tmp_path):
     result = run("describe", "--catalog", table, "cycles")
     assert result.returncode == 1
     assert f"{table}:3:" in result.stderr
+
+
+@pytest.mark.parametrize("spec, label, config, config1", [
+    ("cycles/period=1000/", "cycles", "0x0", "0x0"),
+    ("cycles/name=clock/u", "clock:u", "0x0", "0x0"),
+    ("sched:sched_switch/name=switches/", "switches", "0x13c", "0x0"),
+    ("instructions/cmask=1/", "instructions/cmask=1/", "0x10000c0", "0x0"),
+    ("mem-loads/ldlat=30,name=slow/", "slow", "0x1cd", "0x1e"),
+])
+def test_terms_may_follow_an_event_s_name(spec, label, config, config1):
+    [event] = json.loads(run("describe", "--json", root_flag("skylake"), spec).stdout)
+    assert (event["event"], event["config"], event["config1"]) == (label, config, config1)
