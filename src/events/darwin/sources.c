@@ -124,8 +124,8 @@ static void list_linux_names(const struct listing *listing)
 }
 
 const struct source *const sources[] = {
-    &(const struct source){resolve, list, false},
-    &(const struct source){resolve_linux_name, list_linux_names, false},
+    &(const struct source){.resolve = resolve, .list = list},
+    &(const struct source){.resolve = resolve_linux_name, .list = list_linux_names},
     &kpep_catalog_source,
     NULL,
 };
