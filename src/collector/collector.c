@@ -215,8 +215,7 @@ static void note_troubles(struct collector *collector, struct notes *said)
         if (failure && failure->cause != CAUSE_OFFLINE && !instance->target->over_budget)
             notes_add(said, LOG_LEVEL_WARN, "cannot open group %s on %s: %s", group->name,
                       group->pmu, failure->text);
-        else if (instance->unscheduled ||
-                 (instance->active && timeline_is_starved(&instance->timeline)))
+        else if (instance_is_starved(instance))
             notes_add(said, LOG_LEVEL_WARN, "withholding group %s on %s: %s", group->name,
                       group->pmu, reading_starved);
     }

@@ -94,8 +94,7 @@ static void diagnose(const struct instance *instance, struct outcome *outcome)
     } else if (instance->frozen) {
         outcome->problem = CAUSE_OFFLINE;
         outcome->why = offline;
-    } else if (instance->unscheduled || (timer && (timer->unscheduled || timer->failure)) ||
-               (instance->active && timeline_is_starved(&instance->timeline))) {
+    } else if (instance_is_starved(instance) || (timer && (timer->unscheduled || timer->failure))) {
         outcome->problem = CAUSE_NOT_SCHEDULED;
         outcome->why = reading_starved;
     }

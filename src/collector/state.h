@@ -48,6 +48,11 @@ struct instance {
 
 typedef ARRAY(struct instance *) instance_list;
 
+static inline bool instance_is_starved(const struct instance *instance)
+{
+    return instance->unscheduled || (instance->active && timeline_is_starved(&instance->timeline));
+}
+
 /* The instances of one reconciliation, and how they are connected. */
 struct wiring {
     struct arena arena;

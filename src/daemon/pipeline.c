@@ -89,8 +89,8 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
     }
     bool held = trial.held.count > 0;
     trial_end(&trial);
-    if (held &&
-        status == STATUS_OK) /* near the limit, some groups had to wait for those descriptors */
+    /* Near the limit, some groups had to wait for the descriptors that the trial held. */
+    if (held && status == STATUS_OK)
         collector_update(pipeline->collector, plan, pipeline->setup.machine, notes);
     setup_free(setup);
     system_trim_memory();
