@@ -35,6 +35,8 @@ def test_isolated_cpus_are_counted_on_request(guest, serve):
 def test_cgroups_are_counted_on_a_v1_hierarchy(guest, serve):
     guest.run("mount -t cgroup -o perf_event none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job")
     serve(f"[group g]\nevents = {CROWD}\ncgroups = /job")
+    # Pinned, because the scheduler may choose the nohz_full CPU, which is not counted.
     before, after = guest.scrapes(f"""scrape; workload loop {BILLION}
-                                      in_cgroup job workload loop {2 * BILLION}; scrape""")
+                                      in_cgroup job taskset -c 1 workload loop {2 * BILLION}
+                                      scrape""")
     assert_within(1, instructions(before, after, "cgroup", cgroup="/job"), 2 * BILLION)
