@@ -4,7 +4,7 @@
 
 #include "events/resolver.h"
 #include "expr/expr.h"
-#include "plan/oracle.h"
+#include "plan/group_tester.h"
 
 enum { PLAN_MAX_SERIES = 1000000 };
 
@@ -43,7 +43,7 @@ struct plan_group {
     struct cpuset cpus;
     bool pinned, per_package;
     bool required; /* by its own section, or by one that shares its events */
-    bool helper;   /* serves the collector, and has no series */
+    bool support;  /* serves the collector, and has no series */
     /* For a process on a hybrid machine: the group whose running time is the time that the
      * process spent on this type of core. The kernel's enabled time includes the other types. */
     const struct plan_group *timer;
@@ -100,7 +100,7 @@ struct plan_request {
     const struct config *config;
     const struct machine *machine;
     struct resolver *resolver;
-    struct oracle *oracle;
+    struct group_tester *tester;
     const struct plan *previous; /* its groups are kept where they still serve; or NULL */
 };
 
@@ -121,7 +121,7 @@ bool plan_report(const struct plan *plan, struct notes *notes);
 bool plan_has_mistakes(const struct plan *plan);
 
 /* Fills each group's coverage by playing through the kernel's rotation. */
-void plan_estimate_coverage(struct plan *plan, struct oracle *oracle);
+void plan_estimate_coverage(struct plan *plan, struct group_tester *tester);
 
 /* The index of the member with this encoding, or the number of members. */
 size_t plan_group_find(const struct plan_group *group, const struct event *event);

@@ -1,11 +1,11 @@
-/* The planner's oracle: it opens a group for a moment to see whether it really runs. */
+/* The planner's group tester: it opens a group for a moment to see whether it really runs. */
 #pragma once
 
-#include "plan/oracle.h"
+#include "plan/group_tester.h"
 #include "platform/backend.h"
 
 struct trial {
-    struct oracle oracle;
+    struct group_tester tester;
     struct backend *backend;
     struct arena arena;
     ARRAY(struct counter_group *) held;

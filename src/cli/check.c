@@ -65,7 +65,7 @@ static void print_formulas(struct arena *arena, const struct plan *plan, bool sl
 static void print_text(struct arena *arena, const struct plan *plan, const struct needs *needs)
 {
     ARRAY_FOR_EACH (group, &plan->groups)
-        if (!(*group)->helper)
+        if (!(*group)->support)
             print_group(arena, *group);
     print_formulas(arena, plan, false);
     print_formulas(arena, plan, true);
@@ -92,7 +92,7 @@ static void add_plan(struct arena *arena, json_t *report, const struct plan *pla
 {
     json_t *groups = json_array(), *metrics = json_array(), *omitted = json_array();
     ARRAY_FOR_EACH (group, &plan->groups)
-        if (!(*group)->helper)
+        if (!(*group)->support)
             json_array_append_new(groups, describe_group(arena, *group));
     ARRAY_FOR_EACH (item, &plan->formulas)
         json_array_append_new(

@@ -41,8 +41,8 @@ static size_t count_free_counters(struct examination *exam, const struct event *
     size_t count = 0;
     for (; count < MOST_COUNTERS; count++) {
         members[count] = event;
-        if (trial.oracle.ask(&trial.oracle, members, count + 1, prober_cpu(&exam->prober, event),
-                             &ignored) != VERDICT_RUNS)
+        if (trial.tester.test(&trial.tester, members, count + 1, prober_cpu(&exam->prober, event),
+                              &ignored) != GROUP_RUNS)
             break;
     }
     trial_end(&trial);

@@ -47,25 +47,25 @@ const struct error *prober_ask(struct prober *prober, const struct event *event)
     return answer == &none ? NULL : answer;
 }
 
-static enum verdict ask(struct oracle *oracle, const struct event *const *events, size_t count,
-                        int cpu, struct error *err)
+static enum group_fit ask(struct group_tester *tester, const struct event *const *events,
+                          size_t count, int cpu, struct error *err)
 {
     (void)cpu;
-    struct prober *prober = (struct prober *)oracle;
+    struct prober *prober = (struct prober *)tester;
     for (size_t i = 0; i < count; i++) {
         const struct error *problem = prober_ask(prober, events[i]);
         if (problem &&
             !(prober->assumes_privilege && problem->cause == CAUSE_PERMISSION && *events[i]->pmu)) {
             *err = *problem;
-            return VERDICT_REFUSED;
+            return GROUP_REFUSED;
         }
     }
-    return VERDICT_RUNS;
+    return GROUP_RUNS;
 }
 
 struct prober prober_new(struct survey *survey, struct backend *backend)
 {
-    return (struct prober){.oracle = {ask}, .survey = survey, .backend = backend};
+    return (struct prober){.tester = {ask}, .survey = survey, .backend = backend};
 }
 
 struct plan *prober_plan(struct prober *prober, const struct config *config, struct notes *notes)
@@ -74,7 +74,7 @@ struct plan *prober_plan(struct prober *prober, const struct config *config, str
         .config = config,
         .machine = prober->survey->setup.machine,
         .resolver = prober->survey->resolver,
-        .oracle = &prober->oracle,
+        .tester = &prober->tester,
     };
     return plan_build(&request, notes);
 }

@@ -6,7 +6,7 @@
 #include "report.h"
 
 struct prober {
-    struct oracle oracle; /* takes any group of events that each count to fit */
+    struct group_tester tester; /* takes any group of events that each count to fit */
     struct survey *survey;
     struct backend *backend;
     struct map answers;

@@ -182,7 +182,7 @@ static void connect_group(struct connector *connector, const struct plan_group *
     for (; *next < instances->count && instances->items[*next]->target->group == group; ++*next) {
         struct instance *instance = instances->items[*next];
         const struct target *target = instance->target;
-        if (group->helper)
+        if (group->support)
             instance->feed = NULL;
         else if (last && target->workload && target->workload == last->target->workload)
             instance->feed = last->feed;

@@ -18,19 +18,19 @@ void pipeline_free(struct pipeline *pipeline)
 }
 
 static enum status make_plan(const struct pipeline *pipeline, const struct setup *setup,
-                             struct oracle *oracle, struct plan **plan, struct notes *notes)
+                             struct group_tester *tester, struct plan **plan, struct notes *notes)
 {
     struct resolver *resolver = resolver_new(setup->machine, setup->config, notes);
     if (!resolver)
         return STATUS_CANNOT;
-    const struct plan_request request = {setup->config, setup->machine, resolver, oracle,
+    const struct plan_request request = {setup->config, setup->machine, resolver, tester,
                                          pipeline->plan};
     *plan = plan_build(&request, notes);
     resolver_free(resolver);
     if (!*plan)
         return STATUS_USAGE;
     if (!pipeline->plan) /* later, our own pinned groups would be counted twice */
-        plan_estimate_coverage(*plan, oracle);
+        plan_estimate_coverage(*plan, tester);
     ARRAY_FOR_EACH (formula, &(*plan)->formulas)
         if (pipeline->window)
             (*formula)->window = pipeline->window;
@@ -76,7 +76,7 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
         machine_keep_domains(setup->machine, pipeline->setup.machine);
     struct trial trial = begin_trial(pipeline);
     struct plan *plan = NULL;
-    enum status status = make_plan(pipeline, setup, &trial.oracle, &plan, notes);
+    enum status status = make_plan(pipeline, setup, &trial.tester, &plan, notes);
     if (status == STATUS_OK && !plan_report(plan, notes))
         status = STATUS_CANNOT;
     if (status == STATUS_OK) {
@@ -105,7 +105,7 @@ static void follow_hotplug(struct pipeline *pipeline, struct machine *machine, s
     struct notes said_before = {0};
     struct plan *plan = NULL;
     const struct setup setup = {pipeline->setup.config, machine};
-    if (make_plan(pipeline, &setup, &trial.oracle, &plan, &said_before) != STATUS_OK) {
+    if (make_plan(pipeline, &setup, &trial.tester, &plan, &said_before) != STATUS_OK) {
         notes_add(notes, LOG_LEVEL_WARN,
                   "CPUs came or went, and the plan cannot be made again; new CPUs are not counted. "
                   "\"pmu-exporter check\" tells why");

@@ -14,7 +14,7 @@ static bool competes(const struct plan_group *rival, const struct plan_group *gr
            (everywhere || sections_coincide(rival->section, group->section));
 }
 
-static bool joins(struct arena *arena, struct oracle *oracle, event_list *placed,
+static bool joins(struct arena *arena, struct group_tester *tester, event_list *placed,
                   const struct plan_group *group)
 {
     event_list all = fit_merge(arena, placed, &(event_list){0});
@@ -22,13 +22,13 @@ static bool joins(struct arena *arena, struct oracle *oracle, event_list *placed
         ARRAY_APPEND(arena, &all, *event);
     all = fit_merge(arena, &all, &(event_list){0});
     struct error err;
-    if (fit_ask(oracle, group, &all, &err) != VERDICT_RUNS)
+    if (fit_ask(tester, group, &all, &err) != GROUP_RUNS)
         return false;
     *placed = all;
     return true;
 }
 
-static double estimate(struct arena *arena, const struct plan *plan, struct oracle *oracle,
+static double estimate(struct arena *arena, const struct plan *plan, struct group_tester *tester,
                        const struct plan_group *group)
 {
     event_list pinned = {0};
@@ -43,25 +43,25 @@ static double estimate(struct arena *arena, const struct plan *plan, struct orac
             ARRAY_APPEND(arena, &rotating, *rival);
             continue;
         }
-        bool placed = joins(arena, oracle, &pinned, *rival);
+        bool placed = joins(arena, tester, &pinned, *rival);
         if (*rival == group)
             return placed;
     }
     /* It runs at the ticks that start with it, or with so few before it that it still fits. */
     size_t ticks = 0;
     while (ticks < rotating.count &&
-           joins(arena, oracle, &pinned,
+           joins(arena, tester, &pinned,
                  rotating.items[(position + rotating.count - ticks) % rotating.count]))
         ticks++;
     return ticks ? (double)ticks / (double)rotating.count : 0;
 }
 
-void plan_estimate_coverage(struct plan *plan, struct oracle *oracle)
+void plan_estimate_coverage(struct plan *plan, struct group_tester *tester)
 {
     ARRAY_FOR_EACH (group, &plan->groups) {
         struct arena arena = {0};
         if ((*group)->pmu_kind != PMU_SOFTWARE)
-            (*group)->coverage = estimate(&arena, plan, oracle, *group);
+            (*group)->coverage = estimate(&arena, plan, tester, *group);
         arena_free(&arena);
     }
 }

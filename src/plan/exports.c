@@ -9,7 +9,7 @@ static void name_groups(struct plan *plan)
         struct plan_group *group = *item;
         size_t number = 1;
         for (struct plan_group **earlier = plan->groups.items; earlier < item; earlier++)
-            number += (*earlier)->section == group->section && !(*earlier)->helper &&
+            number += (*earlier)->section == group->section && !(*earlier)->support &&
                       text_equal((*earlier)->pmu, group->pmu);
         group->name = number == 1
                           ? group->section->name

@@ -1,4 +1,4 @@
-/* The questions put to the oracle. */
+/* The questions put to the group tester. */
 #include "planner.h"
 
 #include "base/text.h"
@@ -26,7 +26,7 @@ event_list fit_merge(struct arena *arena, const event_list *events, const event_
     ARRAY_FOR_EACH (event, events)
         ARRAY_APPEND(arena, &all, *event);
     ARRAY_FOR_EACH (event, more) {
-        const struct event slots = oracle_slots_leader(event);
+        const struct event slots = slots_leader_for(event);
         if (event->needs_slots)
             add_distinct(arena, &all, &slots);
         add_distinct(arena, &all, event);
@@ -38,15 +38,16 @@ event_list fit_merge(struct arena *arena, const event_list *events, const event_
     return ordered;
 }
 
-static enum verdict ask(struct oracle *oracle, const event_list *events, int cpu, struct error *err)
+static enum group_fit ask(struct group_tester *tester, const event_list *events, int cpu,
+                          struct error *err)
 {
     struct arena scratch = {0};
     ARRAY(const struct event *) members = {0};
     ARRAY_FOR_EACH (event, events)
         ARRAY_APPEND(&scratch, &members, event);
-    enum verdict verdict = oracle->ask(oracle, members.items, members.count, cpu, err);
+    enum group_fit fit = tester->test(tester, members.items, members.count, cpu, err);
     arena_free(&scratch);
-    return verdict;
+    return fit;
 }
 
 static int trial_cpu(const struct plan_group *group)
@@ -54,10 +55,10 @@ static int trial_cpu(const struct plan_group *group)
     return group->scope == SCOPE_PROCESS ? -1 : cpuset_next(&group->cpus, 0);
 }
 
-enum verdict fit_ask(struct oracle *oracle, const struct plan_group *group,
-                     const event_list *events, struct error *err)
+enum group_fit fit_ask(struct group_tester *tester, const struct plan_group *group,
+                       const event_list *events, struct error *err)
 {
-    return ask(oracle, events, trial_cpu(group), err);
+    return ask(tester, events, trial_cpu(group), err);
 }
 
 /* The collector tries these again at every rescan, so they are no reason to give an event up. */
@@ -86,7 +87,7 @@ bool fit_probe(struct planner *planner, const struct event *event, int cpu, stru
         struct event alone = *event;
         const event_list led = fit_merge(scratch, &(event_list){0}, &(event_list){&alone, 1, 1});
         bool refused = !is_open_already(planner->request.previous, event, cpu) &&
-                       ask(planner->request.oracle, &led, cpu, err) == VERDICT_REFUSED &&
+                       ask(planner->request.tester, &led, cpu, err) == GROUP_REFUSED &&
                        !may_pass(err->cause);
         known = refused ? arena_copy(scratch, err, sizeof *err) : &fine;
         map_put(scratch, &planner->probed, key, known);
@@ -134,7 +135,7 @@ static void add_pinned_rivals(const struct planner *planner, struct arena *arena
     ARRAY_FOR_EACH (item, &planner->plan->groups) {
         const struct plan_group *rival = *item;
         bool everywhere = rival->scope == SCOPE_CPU || rival->scope == SCOPE_UNCORE;
-        if (!rival->pinned || (group->pinned && !rival->helper) ||
+        if (!rival->pinned || (group->pinned && !rival->support) ||
             !text_equal(rival->pmu, group->pmu) || !cpuset_overlaps(&rival->cpus, &group->cpus) ||
             (everywhere ? inherit_is_open_on(planner, rival, &where)
                         : !sections_coincide(rival->section, group->section)))
@@ -151,7 +152,7 @@ bool fit_runs(struct planner *planner, const struct plan_group *group, const eve
     struct error err;
     event_list crowd = with_reserve(planner, &arena, group, events);
     add_pinned_rivals(planner, &arena, group, &crowd);
-    bool runs = fit_ask(planner->request.oracle, group, &crowd, &err) == VERDICT_RUNS;
+    bool runs = fit_ask(planner->request.tester, group, &crowd, &err) == GROUP_RUNS;
     arena_free(&arena);
     return runs;
 }
@@ -163,12 +164,12 @@ bool fit_admits(struct planner *planner, const struct plan_group *group, const e
         return events->count <= MOST_SOFTWARE_MEMBERS ||
                FAIL(err, CAUSE_NOT_SCHEDULED, "a kernel group holds at most %d events",
                     MOST_SOFTWARE_MEMBERS);
-    struct oracle *oracle = planner->request.oracle;
-    enum verdict alone = fit_ask(oracle, group, events, err);
-    if (alone != VERDICT_RUNS)
-        return alone == VERDICT_STARVES || may_pass(err->cause);
+    struct group_tester *tester = planner->request.tester;
+    enum group_fit alone = fit_ask(tester, group, events, err);
+    if (alone != GROUP_RUNS)
+        return alone == GROUP_STARVES || may_pass(err->cause);
     const event_list crowd = with_reserve(planner, &planner->scratch, group, events);
-    return crowd.count == events->count || fit_ask(oracle, group, &crowd, err) == VERDICT_RUNS ||
+    return crowd.count == events->count || fit_ask(tester, group, &crowd, err) == GROUP_RUNS ||
            FAIL(err, CAUSE_NOT_SCHEDULED, "reserve_counters = %u leaves too few counters; lower it",
                 planner->plan->settings.reserve_counters);
 }

@@ -8,7 +8,7 @@ static struct plan_group *find_helper(const struct plan *plan, const struct plan
                                       const char *pmu)
 {
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->helper && text_equal((*group)->pmu, pmu) &&
+        if ((*group)->support && text_equal((*group)->pmu, pmu) &&
             ((*group)->section == section || section->command_pid))
             return *group;
     return NULL;
@@ -23,7 +23,7 @@ static void add_helpers(struct planner *planner, const struct draft *draft, cons
                      &err);
     ARRAY_FOR_EACH (event, &events) {
         struct plan_group template = pack_template(planner, draft, event);
-        template.helper = true;
+        template.support = true;
         template.scope = scope;
         template.pinned = event->pmu_kind == PMU_CORE;
         if (!find_helper(planner->plan, draft->section, event->pmu))
@@ -47,7 +47,7 @@ static bool needs_sentinel(const struct plan *plan, const struct plan_section *s
             (*group)->members.count == 1)
             cpuset_unite(&unwatched, &(*group)->cpus);
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->scope == SCOPE_CPU && !(*group)->helper)
+        if ((*group)->scope == SCOPE_CPU && !(*group)->support)
             cpuset_subtract(&unwatched, &(*group)->cpus);
     return cpuset_count(&unwatched) > 0;
 }
@@ -69,16 +69,16 @@ void helpers_finish(struct planner *planner)
         if (needs_sentinel(plan, (*draft)->section))
             add_helpers(planner, *draft, "cpu-clock", SCOPE_CPU);
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->scope == SCOPE_PROCESS && !(*group)->helper)
+        if ((*group)->scope == SCOPE_PROCESS && !(*group)->support)
             (*group)->timer = find_helper(plan, (*group)->section, (*group)->pmu);
 
     /* Helpers go first, so that a timer is read before the groups that it times. */
     __typeof__(plan->groups) ordered = {0};
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->helper && is_needed(plan, *group))
+        if ((*group)->support && is_needed(plan, *group))
             ARRAY_APPEND(&plan->arena, &ordered, *group);
     ARRAY_FOR_EACH (group, &plan->groups)
-        if (!(*group)->helper)
+        if (!(*group)->support)
             ARRAY_APPEND(&plan->arena, &ordered, *group);
     plan->groups = ordered;
 }

@@ -36,7 +36,7 @@ static const struct draft *find_heir(const struct planner *planner, const struct
         const struct plan_section *section = (*draft)->section;
         if (text_equal(section->selection, old->section->selection) &&
             (!heir || text_equal(section->name, old->section->name)) &&
-            (old->helper || ((*draft)->config->pinned == old->pinned && wants_any(*draft, old))))
+            (old->support || ((*draft)->config->pinned == old->pinned && wants_any(*draft, old))))
             heir = *draft;
     }
     return heir;
@@ -74,7 +74,7 @@ static void inherit_group(struct planner *planner, const struct plan_group *old)
     }
     struct plan_group template = pack_template(planner, heir, members.items);
     template.id = old->id;
-    template.helper = old->helper;
+    template.support = old->support;
     template.pinned = old->pinned;
     template.scope = old->scope;
     if (!is_crowded_out(planner, &template, &members))
@@ -150,7 +150,7 @@ void inherit_prune(struct planner *planner)
     struct plan *plan = planner->plan;
     size_t kept = 0;
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->helper || !inherit_is_open(planner, *group) || shed_members(planner, *group))
+        if ((*group)->support || !inherit_is_open(planner, *group) || shed_members(planner, *group))
             plan->groups.items[kept++] = *group;
     plan->groups.count = kept;
 }

@@ -49,7 +49,7 @@ struct plan_group *pack_add_group(struct planner *planner, const struct plan_gro
 static bool serves(const struct plan_group *group, const struct plan_group *wanted,
                    const event_list *events)
 {
-    if (group->helper || group->pmu_kind != wanted->pmu_kind ||
+    if (group->support || group->pmu_kind != wanted->pmu_kind ||
         (wanted->pinned && !group->pinned) ||
         !text_equal(group->section->selection, wanted->section->selection) ||
         !cpuset_contains(&group->cpus, &wanted->cpus))
@@ -101,7 +101,7 @@ static struct plan_group *find_room(struct planner *planner, const struct plan_g
     ARRAY_FOR_EACH (item, &planner->plan->groups) {
         struct plan_group *group = *item;
         if (group->section == wanted->section && text_equal(group->pmu, wanted->pmu) &&
-            group->per_package == wanted->per_package && !group->helper &&
+            group->per_package == wanted->per_package && !group->support &&
             !inherit_is_open(planner, group))
             ARRAY_APPEND(&planner->scratch, &growing, group);
     }

@@ -104,8 +104,8 @@ bool fit_admits(struct planner *planner, const struct plan_group *group, const e
 bool fit_probe(struct planner *planner, const struct event *event, int cpu, struct error *err);
 /* `events` and `more` without repeats, in the order that the kernel needs. */
 event_list fit_merge(struct arena *arena, const event_list *events, const event_list *more);
-enum verdict fit_ask(struct oracle *oracle, const struct plan_group *group,
-                     const event_list *events, struct error *err);
+enum group_fit fit_ask(struct group_tester *tester, const struct plan_group *group,
+                       const event_list *events, struct error *err);
 
 /* pack.c */
 struct plan_group pack_template(struct planner *planner, const struct draft *draft,

@@ -24,10 +24,10 @@ static bool starts_running(struct backend *backend, struct counter_group *group,
     return runs;
 }
 
-static enum verdict ask(struct oracle *oracle, const struct event *const *events, size_t count,
-                        int cpu, struct error *err)
+static enum group_fit ask(struct group_tester *tester, const struct event *const *events,
+                          size_t count, int cpu, struct error *err)
 {
-    struct trial *trial = (struct trial *)oracle;
+    struct trial *trial = (struct trial *)tester;
     struct backend *backend = trial->backend;
     bool takes_counters = events[0]->pmu_kind != PMU_SOFTWARE;
     const struct group_request request = {
@@ -35,18 +35,18 @@ static enum verdict ask(struct oracle *oracle, const struct event *const *events
     size_t culprit;
     struct counter_group *group = backend->open(backend, &request, &culprit, err);
     if (!group)
-        return VERDICT_REFUSED;
+        return GROUP_REFUSED;
     bool runs = !takes_counters || starts_running(backend, group, &request);
     if (text_equal(events[0]->pmu, "tracepoint") && trial->held.count < trial->most_held)
         ARRAY_APPEND(&trial->arena, &trial->held, group);
     else
         backend->close(backend, group);
-    return runs ? VERDICT_RUNS : VERDICT_STARVES;
+    return runs ? GROUP_RUNS : GROUP_STARVES;
 }
 
 struct trial trial_begin(struct backend *backend, size_t most_held)
 {
-    return (struct trial){.oracle = {ask}, .backend = backend, .most_held = most_held};
+    return (struct trial){.tester = {ask}, .backend = backend, .most_held = most_held};
 }
 
 void trial_end(struct trial *trial)
@@ -59,8 +59,8 @@ void trial_end(struct trial *trial)
 bool backend_probe(struct backend *backend, const struct event *event, int cpu, struct error *err)
 {
     struct trial trial = trial_begin(backend, 0);
-    const struct event slots = oracle_slots_leader(event);
+    const struct event slots = slots_leader_for(event);
     const struct event *led[] = {&slots, event};
     size_t first = event->needs_slots ? 0 : 1;
-    return ask(&trial.oracle, led + first, 2 - first, cpu, err) != VERDICT_REFUSED;
+    return ask(&trial.tester, led + first, 2 - first, cpu, err) != GROUP_REFUSED;
 }

@@ -1,8 +1,8 @@
-#include "plan/oracle.h"
+#include "plan/group_tester.h"
 
 enum { INTEL_SLOTS = 0x400 };
 
-struct event oracle_slots_leader(const struct event *event)
+struct event slots_leader_for(const struct event *event)
 {
     struct event slots = *event;
     slots.label = "slots";
