@@ -20,6 +20,9 @@ target_compile_definitions(support PRIVATE PYTHON="${PYTHON}")
 add_executable(pmu-exporter-sim sim/main.c)
 target_link_libraries(pmu-exporter-sim PRIVATE support)
 
+add_executable(print-config released/print_config.c)
+target_link_libraries(print-config PRIVATE pmu)
+
 # unit/FOLDER/test_NAME.c becomes the program and the test FOLDER.NAME.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
 foreach(source ${unit_tests})
