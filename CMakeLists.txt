@@ -40,7 +40,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson libdeflate)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson libisal)
 pkg_search_module(PLIST REQUIRED IMPORTED_TARGET libplist-2.0 libplist)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/${PMU_OS}/*.c src/events/catalog/*.c)

@@ -4,7 +4,7 @@
 
 build_packages=(
     gcc libc6-dev cmake ninja-build pkg-config
-    libmicrohttpd-dev libpfm4-dev libinih-dev libjansson-dev libplist-dev libdeflate-dev
+    libmicrohttpd-dev libpfm4-dev libinih-dev libjansson-dev libplist-dev libisal-dev
     libgnutls28-dev libcrypt-dev
 )
 

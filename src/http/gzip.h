@@ -1,6 +1,13 @@
+/* gzip, by ISA-L at level 1. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Appends one ordinary gzip stream. Any bytes are fine, but only an exposition shrinks much. */
-void gzip_compress(const char *text, size_t length, struct buffer *out);
+/* Working memory, kept between calls so that a scrape allocates nothing. */
+struct gzip;
+
+struct gzip *gzip_new(void);
+void gzip_free(struct gzip *gzip);
+
+/* Appends one gzip stream to `out`. Fails only for a text of 2 GiB or more. */
+bool gzip_compress(struct gzip *gzip, struct buffer *text, struct buffer *out);

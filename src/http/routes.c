@@ -1,6 +1,5 @@
 #include "routes.h"
 
-#include "gzip.h"
 #include "page.h"
 
 #include "base/clock.h"
@@ -84,8 +83,13 @@ static struct reply metrics_reply(struct site *site, const struct client *client
     }
     struct body *plain = bodies_take(&site->bodies);
     site->content.metrics(site->content.context, openmetrics, &plain->bytes);
-    gzip_compress(plain->bytes.data, plain->bytes.length, &reply.body->bytes);
+    bool compressed = gzip_compress(site->gzip, &plain->bytes, &reply.body->bytes);
     body_release(plain);
+    if (!compressed) {
+        body_release(reply.body);
+        return text_reply(site, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                          "The metrics are over the limit of 2 GiB for gzip.\n");
+    }
     add_header(&reply, "Content-Encoding", "gzip");
     return reply;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bodies.h"
+#include "gzip.h"
 #include "passwords.h"
 
 struct site {
@@ -10,6 +11,7 @@ struct site {
     struct clients clients;
     struct passwords *passwords;
     struct bodies bodies;
+    struct gzip *gzip;
     bool crowded; /* a newcomer is waiting for a place, so no connection is kept alive */
 };
 

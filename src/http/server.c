@@ -152,6 +152,7 @@ struct http_server *http_server_start(const struct http_options *options,
     server->loop.site = (struct site){
         .content = options->content,
         .settings = settings,
+        .gzip = gzip_new(),
         .clients.limit = limit && limit < HTTP_MAX_CONNECTIONS ? limit : HTTP_MAX_CONNECTIONS,
     };
     struct listeners *listeners = &server->loop.listeners;
@@ -205,6 +206,7 @@ void http_server_stop(struct http_server *server)
         if (server->wake_pipe[i] >= 0)
             close(server->wake_pipe[i]);
     bodies_free(&site->bodies);
+    gzip_free(site->gzip);
     http_settings_free(site->settings);
     free(server->metrics_path);
     free(server);

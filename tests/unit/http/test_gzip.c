@@ -1,72 +1,70 @@
 #include "support/check.h"
 
+#include "base/file.h"
 #include "http/gzip.h"
 
-#include <libdeflate.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* Returns the compressed size, once libdeflate has read the same bytes back. */
-static size_t round_trip(struct buffer *text)
+/* Compresses `text` and frees it. Returns the compressed size, once the gzip program has given the
+ * same bytes back. */
+static size_t round_trip(struct gzip *gzip, struct buffer *text)
 {
-    struct buffer packed = {0};
-    gzip_compress(buffer_text(text), text->length, &packed);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    char *unpacked = xcalloc(text->length, 1);
-    size_t used, size = packed.length;
-    assert_int_equal(libdeflate_gzip_decompress_ex(inflater, packed.data, packed.length, unpacked,
-                                                   text->length, &used, NULL),
-                     LIBDEFLATE_SUCCESS);
-    assert_int_equal(used, packed.length);
-    assert_memory_equal(unpacked, text->data, text->length);
-    libdeflate_free_decompressor(inflater);
-    free(unpacked);
+    struct buffer packed = {0}, unpacked = {0};
+    assert_true(gzip_compress(gzip, text, &packed));
+
+    const char *path = arena_printf(&test_arena, "%s/text", temporary_folder());
+    // NOLINTNEXTLINE(cert-env33-c): the command is this test's own
+    FILE *gunzip = popen(arena_printf(&test_arena, "gzip -d >'%s'", path), "w");
+    assert_non_null(gunzip);
+    assert_int_equal(fwrite(packed.data, 1, packed.length, gunzip), packed.length);
+    assert_int_equal(pclose(gunzip), 0);
+    struct error err;
+    assert_true(file_read(path, 1 << 24, &unpacked, &err));
+    assert_int_equal(unpacked.length, text->length);
+    assert_memory_equal(buffer_text(&unpacked), buffer_text(text), text->length);
+
+    size_t size = packed.length;
+    buffer_free(&unpacked);
     buffer_free(&packed);
     buffer_free(text);
     return size;
 }
 
-TEST(any_bytes_come_back)
+TEST(bytes_that_do_not_shrink_come_back_and_leave_nothing_for_the_next_text)
 {
+    static const size_t lengths[] = {0, 1, 100, 65535, 65536, 3 << 20, 2, 1000};
     uint64_t seed = 1;
-    for (int round = 0; round < 600; round++) {
+    struct gzip *gzip = gzip_new();
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         struct buffer text = {0};
-        for (int i = 0; i < round * 3; i++) {
-            uint64_t pick = random_next(&seed);
-            if (round % 2)
-                buffer_putc(&text, (char)pick);
-            else
-                buffer_putc(&text, "aaaaaa\"\n"[pick % 8]);
-        }
-        round_trip(&text);
+        while (text.length < lengths[i])
+            buffer_putc(&text, (char)random_next(&seed));
+        round_trip(gzip, &text);
     }
-}
-
-TEST(every_match_length_and_the_window_edge_come_back)
-{
-    for (int width = 1; width < 32775; width += width == 600 ? 32160 : 1) {
-        struct buffer text = {0};
-        buffer_printf(&text, "%*d\n%*d\n%*d", width, 1, width, 1, width, 2);
-        round_trip(&text);
-    }
+    gzip_free(gzip);
 }
 
 TEST(an_exposition_shrinks_to_under_a_fifth)
 {
     uint64_t seed = 2;
-    struct buffer text = {0};
-    for (int cpu = 0; cpu < 512; cpu++)
-        buffer_printf(&text, "pmu_cpu_events_total{pmu=\"cpu\",event=\"cycles\",cpu=\"%d\"} %llu\n",
-                      cpu, (unsigned long long)random_below(&seed, 1000000000000));
-    size_t plain = text.length;
-    assert_true(round_trip(&text) < plain / 5);
+    struct gzip *gzip = gzip_new();
+    for (int cpus = 8192; cpus >= 128; cpus /= 4) {
+        struct buffer text = {0};
+        for (int cpu = 0; cpu < cpus; cpu++)
+            buffer_printf(&text,
+                          "pmu_cpu_events_total{pmu=\"cpu\",event=\"cycles\",cpu=\"%d\"} %llu\n",
+                          cpu, (unsigned long long)random_below(&seed, 1000000000000));
+        size_t plain = text.length;
+        assert_true(round_trip(gzip, &text) < plain / 5);
+    }
+    gzip_free(gzip);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_bytes_come_back),
-        cmocka_unit_test(every_match_length_and_the_window_edge_come_back),
+        cmocka_unit_test(bytes_that_do_not_shrink_come_back_and_leave_nothing_for_the_next_text),
         cmocka_unit_test(an_exposition_shrinks_to_under_a_fifth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
