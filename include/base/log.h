@@ -9,7 +9,7 @@ enum log_format { LOG_FORMAT_LOGFMT, LOG_FORMAT_JSON };
 void log_configure(enum log_level threshold, enum log_format format);
 const char *log_level_name(enum log_level level);
 
-/* Each format string may log a burst of 100 lines, then one a second, so that one noisy source
+/* Each format string may log a burst of 100 lines, then one a second, so that one noisy message
  * cannot fill a disk or hide the others. The next line says how many were dropped. */
 void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
 

@@ -4,15 +4,18 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <jansson.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
 
-enum { BURST = 100, SOURCES = 64, MOST_NOTES = 200 };
+enum { BURST = 100, MOST_FORMATS = 64, MOST_NOTES = 200 };
 
-struct source {
+/* How much one format string has logged. Each line moves `busy_until` on by a second, and a line
+ * that would move it more than BURST seconds ahead of the clock is dropped. */
+struct rate_limit {
     const char *format;
-    uint64_t paid_until; /* each line costs a second; a source may be BURST seconds in debt */
+    uint64_t busy_until;
     size_t dropped;
 };
 
@@ -20,7 +23,7 @@ static struct {
     pthread_mutex_t lock;
     enum log_level threshold;
     enum log_format format;
-    struct source sources[SOURCES];
+    struct rate_limit limits[MOST_FORMATS]; /* any further formats share the last */
 } logger = {.lock = PTHREAD_MUTEX_INITIALIZER, .threshold = LOG_LEVEL_INFO};
 
 void log_configure(enum log_level threshold, enum log_format format)
@@ -35,39 +38,57 @@ const char *log_level_name(enum log_level level)
     return names[level];
 }
 
-static bool admit(const char *format, size_t *dropped)
+static bool within_rate_limit(const char *format, size_t *dropped)
 {
     uint64_t now = clock_now(&monotonic_clock);
     pthread_mutex_lock(&logger.lock);
-    struct source *source = logger.sources;
-    while (source->format && source->format != format && source < logger.sources + SOURCES - 1)
-        source++;
-    source->format = format;
-    if (source->paid_until < now)
-        source->paid_until = now;
-    bool admitted = source->paid_until + SECOND <= now + BURST * SECOND;
-    *dropped = source->dropped;
-    source->dropped = admitted ? 0 : source->dropped + 1;
-    source->paid_until += admitted ? SECOND : 0;
+    struct rate_limit *limit = logger.limits;
+    while (limit->format && limit->format != format && limit < logger.limits + MOST_FORMATS - 1)
+        limit++;
+    limit->format = format;
+    if (limit->busy_until < now)
+        limit->busy_until = now;
+    bool within = limit->busy_until + SECOND <= now + BURST * SECOND;
+    *dropped = limit->dropped;
+    limit->dropped = within ? 0 : limit->dropped + 1;
+    limit->busy_until += within ? SECOND : 0;
     pthread_mutex_unlock(&logger.lock);
-    return admitted;
+    return within;
 }
 
-static void put_quoted(struct buffer *line, const char *printable)
+static int append_to_line(const char *bytes, size_t length, void *line)
 {
-    buffer_putc(line, '"');
-    for (; *printable; printable++) {
-        if (*printable == '"' || *printable == '\\')
-            buffer_putc(line, '\\');
-        buffer_putc(line, *printable);
-    }
-    buffer_putc(line, '"');
+    buffer_append(line, bytes, length);
+    return 0;
+}
+
+static void put_json(struct buffer *line, json_t *value)
+{
+    json_dump_callback(value, append_to_line, line, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_decref(value);
+}
+
+static void format_json(struct buffer *line, const char *stamp, const char *level,
+                        const char *message, size_t dropped)
+{
+    put_json(line, json_pack("{ss ss ss so*}", "time", stamp, "level", level, "msg", message,
+                             "dropped", dropped ? json_integer((json_int_t)dropped) : NULL));
+}
+
+/* logfmt quotes a value as JSON does. */
+static void format_logfmt(struct buffer *line, const char *stamp, const char *level,
+                          const char *message, size_t dropped)
+{
+    buffer_printf(line, "time=%s level=%s msg=", stamp, level);
+    put_json(line, json_string(message));
+    if (dropped)
+        buffer_printf(line, " dropped=%zu", dropped);
 }
 
 void log_write(enum log_level level, const char *format, ...)
 {
     size_t dropped;
-    if (level < logger.threshold || !admit(format, &dropped))
+    if (level < logger.threshold || !within_rate_limit(format, &dropped))
         return;
 
     struct arena scratch = {0};
@@ -81,15 +102,12 @@ void log_write(enum log_level level, const char *format, ...)
     time_t now = time(NULL);
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
 
-    bool json = logger.format == LOG_FORMAT_JSON;
     struct buffer line = {0};
-    buffer_printf(
-        &line, json ? "{\"time\":\"%s\",\"level\":\"%s\",\"msg\":" : "time=%s level=%s msg=", stamp,
-        log_level_name(level));
-    put_quoted(&line, message);
-    if (dropped)
-        buffer_printf(&line, json ? ",\"dropped\":%zu" : " dropped=%zu", dropped);
-    buffer_puts(&line, json ? "}\n" : "\n");
+    if (logger.format == LOG_FORMAT_JSON)
+        format_json(&line, stamp, log_level_name(level), message, dropped);
+    else
+        format_logfmt(&line, stamp, log_level_name(level), message, dropped);
+    buffer_putc(&line, '\n');
     fwrite(line.data, 1, line.length, stderr);
     buffer_free(&line);
     arena_free(&scratch);
