@@ -1,7 +1,6 @@
 #include "headers.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
@@ -117,58 +116,12 @@ bool headers_prefer_gzip(const struct preferences *preferences)
     return gzip > REFUSED && gzip >= preferences->identity;
 }
 
-/* Decodes in place. Refuses a NUL, which would cut a password short. */
-static bool decode_base64(char *text)
+const char *headers_bearer_token(const char *authorization, size_t *length)
 {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *at = text;
-    uint32_t bits = 0;
-    for (unsigned count = 0; *at && *at != '='; at++) {
-        const char *digit = strchr(alphabet, *at);
-        if (!digit)
-            return false;
-        bits = (bits & 0xffff) << 6 | (uint32_t)(digit - alphabet);
-        if ((count += 6) < 8)
-            continue;
-        count -= 8;
-        *text = (char)(bits >> count & 0xff);
-        if (!*text++)
-            return false;
-    }
-    bool ends_in_padding = !at[strspn(at, "=")];
-    *text = '\0';
-    return ends_in_padding;
-}
-
-static bool split_user(struct credentials *credentials)
-{
-    const char *colon = strchr(credentials->secret, ':');
-    size_t length = colon ? (size_t)(colon - credentials->secret) : SIZE_MAX;
-    if (length >= sizeof credentials->user)
-        return false;
-    memcpy(credentials->user, credentials->secret, length);
-    credentials->user[length] = '\0';
-    memmove(credentials->secret, colon + 1, strlen(colon));
-    return true;
-}
-
-void headers_read_authorization(struct credentials *credentials, const char *value)
-{
-    credentials->scheme = SCHEME_NONE;
-    credentials->user[0] = credentials->secret[0] = '\0';
-    if (!value)
-        return;
-    struct span scheme = {value, strcspn(value, " \t")};
-    value += scheme.length + strspn(value + scheme.length, " \t");
-    size_t length = strcspn(value, " \t");
-    if (!length || length > LONGEST_CREDENTIALS || value[length + strspn(value + length, " \t")])
-        return;
-    memcpy(credentials->secret, value, length);
-    credentials->secret[length] = '\0';
-    if (span_is(scheme, "Bearer"))
-        credentials->scheme = SCHEME_BEARER;
-    else if (span_is(scheme, "Basic") && decode_base64(credentials->secret) &&
-             split_user(credentials))
-        credentials->scheme = SCHEME_BASIC;
+    struct span scheme = {authorization, strcspn(authorization, " \t")};
+    const char *token = authorization + scheme.length;
+    token += strspn(token, " \t");
+    *length = strcspn(token, " \t");
+    bool is_last_word = !token[*length + strspn(token + *length, " \t")];
+    return span_is(scheme, "Bearer") && *length && is_last_word ? token : NULL;
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
-
-enum { LONGEST_CREDENTIALS = 4096 };
+#include <stddef.h>
 
 /* Each is one more than a quality in thousandths, or 0 while no header names it. */
 struct preferences {
@@ -18,11 +17,6 @@ void headers_read_accept_encoding(struct preferences *preferences, const char *v
 bool headers_prefer_openmetrics(const struct preferences *preferences);
 bool headers_prefer_gzip(const struct preferences *preferences);
 
-struct credentials {
-    enum { SCHEME_NONE, SCHEME_BASIC, SCHEME_BEARER } scheme;
-    char user[256];
-    char secret[LONGEST_CREDENTIALS + 1]; /* the password or the token */
-};
-
-/* A header that is NULL, malformed or too long gives SCHEME_NONE. */
-void headers_read_authorization(struct credentials *credentials, const char *value);
+/* The token in an Authorization header, and its length. NULL if the header holds no bearer token.
+ */
+const char *headers_bearer_token(const char *authorization, size_t *length);

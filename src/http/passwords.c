@@ -13,10 +13,11 @@
 #include <unistd.h>
 
 enum { REMEMBERED = 128 };
+enum { LONGEST_PASSWORD = 4096 }; /* cutting one there changes nothing: bcrypt reads 72 bytes */
 
 struct attempt {
     struct fingerprint fingerprint;
-    char password[LONGEST_CREDENTIALS + 1], hash[64];
+    char password[LONGEST_PASSWORD + 1], hash[64];
     bool known_user;
     uint64_t turn;
 };
@@ -108,13 +109,12 @@ static bool join_line(struct passwords *passwords, struct client *client, struct
 }
 
 enum verdict passwords_check(struct passwords *passwords, struct client *client,
-                             const struct secrets *secrets, const struct credentials *credentials)
+                             const struct secrets *secrets, const char *name, const char *password)
 {
     /* An unknown user costs as much as a known one, so that the time does not tell them apart. */
-    const struct user *user = secrets_find_user(secrets, credentials->user);
+    const struct user *user = secrets_find_user(secrets, name);
     const char *hash = (user ? user : secrets->users.items)->hash;
-    const struct fingerprint fingerprint =
-        bcrypt_fingerprint(credentials->user, credentials->secret, user ? hash : "");
+    const struct fingerprint fingerprint = bcrypt_fingerprint(name, password, user ? hash : "");
     if (remembers(&passwords->right, &fingerprint))
         return VERDICT_ADMITTED;
     if (remembers(&passwords->wrong, &fingerprint))
@@ -123,7 +123,7 @@ enum verdict passwords_check(struct passwords *passwords, struct client *client,
         return VERDICT_BUSY;
 
     struct attempt attempt = {.fingerprint = fingerprint, .known_user = user};
-    snprintf(attempt.password, sizeof attempt.password, "%s", credentials->secret);
+    snprintf(attempt.password, sizeof attempt.password, "%s", password);
     snprintf(attempt.hash, sizeof attempt.hash, "%s", hash);
     bool joined = join_line(passwords, client, &attempt);
     secret_wipe(&attempt, sizeof attempt);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "clients.h"
-#include "headers.h"
 
 enum verdict { VERDICT_ADMITTED, VERDICT_REFUSED, VERDICT_BUSY, VERDICT_PENDING };
 
@@ -18,7 +17,7 @@ void passwords_free(struct passwords *passwords);
 
 /* With VERDICT_PENDING the client is suspended; ask again when its handler is next called. */
 enum verdict passwords_check(struct passwords *passwords, struct client *client,
-                             const struct secrets *secrets, const struct credentials *credentials);
+                             const struct secrets *secrets, const char *name, const char *password);
 
 /* Collects a finished check, resumes those that waited for it, and starts the next. */
 void passwords_advance(struct passwords *passwords);

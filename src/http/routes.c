@@ -1,5 +1,6 @@
 #include "routes.h"
 
+#include "headers.h"
 #include "page.h"
 
 #include "base/clock.h"
@@ -125,27 +126,52 @@ static struct reply content_reply(struct site *site, const struct client *client
     return reply;
 }
 
+static enum verdict check_token(const struct secrets *secrets, const struct client *client,
+                                const char *token, size_t length)
+{
+    if (secrets->token && secret_equal(token, length, secrets->token, strlen(secrets->token)))
+        return VERDICT_ADMITTED;
+    log_write(LOG_LEVEL_WARN, "refused %s: wrong token", client->host.text);
+    return VERDICT_REFUSED;
+}
+
+static enum verdict check_password(struct site *site, struct client *client)
+{
+    const struct secrets *secrets = &site->settings->secrets;
+    char *password = NULL;
+    char *user = MHD_basic_auth_get_username_password(client->connection, &password);
+    if (!user) {
+        log_write(
+            LOG_LEVEL_WARN,
+            "refused %s: its Authorization header is not \"Basic BASE64\" or \"Bearer TOKEN\"",
+            client->host.text);
+        return VERDICT_REFUSED;
+    }
+    enum verdict verdict = secrets->users.count
+                               ? passwords_check(site->passwords, client, secrets, user, password)
+                               : VERDICT_REFUSED;
+    /* Not even the user's name is logged: people type passwords there. */
+    if (verdict == VERDICT_REFUSED)
+        log_write(LOG_LEVEL_WARN, "refused %s: wrong user or password", client->host.text);
+    secret_wipe(password, strlen(password));
+    MHD_free(password);
+    MHD_free(user);
+    return verdict;
+}
+
 static enum verdict authenticate(struct site *site, struct client *client)
 {
     const struct secrets *secrets = &site->settings->secrets;
     if (!secrets->token && !secrets->users.count)
         return VERDICT_ADMITTED;
-    struct credentials credentials;
-    headers_read_authorization(
-        &credentials,
-        MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, "Authorization"));
-    enum verdict verdict = VERDICT_REFUSED;
-    if (credentials.scheme == SCHEME_BASIC && secrets->users.count)
-        verdict = passwords_check(site->passwords, client, secrets, &credentials);
-    else if (credentials.scheme == SCHEME_BEARER && secrets->token &&
-             secret_equal(credentials.secret, strlen(credentials.secret), secrets->token,
-                          strlen(secrets->token)))
-        verdict = VERDICT_ADMITTED;
-    /* Not even the user's name is logged: people type passwords there. */
-    if (verdict == VERDICT_REFUSED && credentials.scheme != SCHEME_NONE)
-        log_write(LOG_LEVEL_WARN, "refused %s: wrong %s", client->host.text,
-                  credentials.scheme == SCHEME_BASIC ? "user or password" : "token");
-    secret_wipe(&credentials, sizeof credentials);
+    const char *header =
+        MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, "Authorization");
+    if (!header)
+        return VERDICT_REFUSED;
+    size_t length;
+    const char *token = headers_bearer_token(header, &length);
+    enum verdict verdict =
+        token ? check_token(secrets, client, token, length) : check_password(site, client);
     client->turned_away = false;
     return verdict;
 }

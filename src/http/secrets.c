@@ -1,7 +1,6 @@
 #include "secrets.h"
 
 #include "bcrypt.h"
-#include "headers.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -10,6 +9,7 @@
 #include <string.h>
 
 enum { LARGEST_FILE = 1 << 20, MOST_USERS = 1000, HASH_LENGTH = 60 };
+enum { LONGEST_TOKEN = 4096, LONGEST_USER = 255 };
 enum { LEAST_COST = 4, MOST_COST = 17 }; /* the range of `htpasswd -C` */
 
 bool secret_equal(const void *left, size_t left_length, const void *right, size_t right_length)
@@ -61,11 +61,11 @@ bool secrets_load_token(struct secrets *secrets, const char *path, struct error 
     size_t length = 0;
     while (isgraph((unsigned char)secrets->token[length]))
         length++;
-    return (length && length <= LONGEST_CREDENTIALS && !secrets->token[length]) ||
+    return (length && length <= LONGEST_TOKEN && !secrets->token[length]) ||
            FAIL(err, CAUSE_INVALID,
                 "token_file %s must hold one token of 1 to %d ASCII characters, without spaces; "
                 "\"openssl rand -hex 32\" makes one",
-                path, LONGEST_CREDENTIALS);
+                path, LONGEST_TOKEN);
 }
 
 /* Such as $2y$10$, then the salt and the digest. */
@@ -83,8 +83,7 @@ static bool is_bcrypt(const char *hash)
 static bool add_user(struct secrets *secrets, char *line, struct error *err)
 {
     const char *name = strsep(&line, ":"), *hash = strsep(&line, ":");
-    if (!hash || !*name || strlen(name) >= sizeof((struct credentials *)0)->user ||
-        !is_bcrypt(hash))
+    if (!hash || !*name || strlen(name) > LONGEST_USER || !is_bcrypt(hash))
         return FAIL(err, CAUSE_INVALID,
                     "this is not a user and a bcrypt hash; \"htpasswd -nB USER\" makes the line");
     int cost = (hash[4] - '0') * 10 + hash[5] - '0';

@@ -118,6 +118,20 @@ def test_all_but_the_probes_needs_a_secret(serve, keys):
         assert get(exporter, path)[::2] == (200, b"OK\n")
 
 
+def test_basic_credentials_decode_as_in_rfc_7617(serve, tmp_path):
+    users = tmp_path / "users"
+    users.write_text(htpasswd("Aladdin", "open sesame") + htpasswd("test", "123\u00a3"))
+    exporter = serve(config(users_file=users))
+    for value in "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==", "Basic dGVzdDoxMjPCow==":
+        assert get(exporter, headers={"Authorization": value}).status == 200
+    for value in ("", "Basic", "Basic ", "Basic =", "Basic ====", "Basic YT*i", "Basic YWJj",
+                  "Basic YTpiAGM=", "Basic YTpi=YQ", "Basic \xff\xff\xff\xff",
+                  "Digest dGVzdDoxMjPCow==", basic("test", "x" * 9000)["Authorization"],
+                  basic("x" * 9000, "")["Authorization"]):
+        assert get(exporter, headers={"Authorization": value}).status == 401
+    assert 'is not "Basic BASE64"' in exporter.log.replace("\\", "")
+
+
 def test_reload_replaces_secrets_even_on_an_open_connection(serve, keys, tmp_path):
     users, token = shutil.copy(keys.users, tmp_path), shutil.copy(keys.token, tmp_path)
     exporter = serve(config(users_file=users, token_file=token))

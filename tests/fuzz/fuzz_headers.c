@@ -29,12 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!headers_prefer_openmetrics(&preferences) || strcasestr(value, "openmetrics"));
     REQUIRE(!headers_prefer_gzip(&preferences) || strcasestr(value, "gzip") || strchr(value, '*'));
 
-    struct credentials credentials;
-    headers_read_authorization(&credentials, value);
-    if (credentials.scheme != SCHEME_NONE) {
-        REQUIRE(memchr(credentials.secret, '\0', sizeof credentials.secret));
-        REQUIRE(strcasestr(value, credentials.scheme == SCHEME_BASIC ? "basic" : "bearer"));
-    }
+    size_t length;
+    const char *token = headers_bearer_token(value, &length);
+    REQUIRE(!token || (length && length <= strlen(token) && strcasestr(value, "bearer")));
     if (strchr(value, '\n')) /* as no header can */
         read_secrets(fuzz_write(&arena, "secrets", data, size), "alice");
     arena_free(&arena);

@@ -2,8 +2,6 @@
 
 #include "http/headers.h"
 
-#include <string.h>
-
 static bool wants_openmetrics(const char *accept)
 {
     struct preferences preferences = {0};
@@ -18,11 +16,11 @@ static bool wants_gzip(const char *accept_encoding)
     return headers_prefer_gzip(&preferences);
 }
 
-static const struct credentials *authorization(const char *value)
+static const char *token_of(const char *authorization)
 {
-    static struct credentials credentials;
-    headers_read_authorization(&credentials, value);
-    return &credentials;
+    size_t length;
+    const char *token = headers_bearer_token(authorization, &length);
+    return token ? arena_strndup(&test_arena, token, length) : NULL;
 }
 
 TEST(prometheus_gets_openmetrics)
@@ -63,29 +61,18 @@ TEST(gzip_is_sent_only_where_it_is_welcome)
         assert_false(wants_gzip(unwelcome[i]));
 }
 
-TEST(credentials_decode_as_in_rfc_7617_and_6750)
+TEST(bearer_token_is_read_as_in_rfc_6750)
 {
-    const struct credentials *read = authorization("Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==");
-    assert_int_equal(read->scheme, SCHEME_BASIC);
-    assert_string_equal(read->user, "Aladdin");
-    assert_string_equal(read->secret, "open sesame");
-    assert_string_equal(authorization("basic  dGVzdDoxMjPCow== ")->secret, "123\u00a3");
-    assert_string_equal(authorization("Basic YTpiOmM=")->secret, "b:c");
-    assert_int_equal(authorization("Bearer mF_9.B5f-4.1JqM")->scheme, SCHEME_BEARER);
-    assert_string_equal(read->secret, "mF_9.B5f-4.1JqM");
+    assert_string_equal(token_of("Bearer mF_9.B5f-4.1JqM"), "mF_9.B5f-4.1JqM");
+    assert_string_equal(token_of("bearer  a== "), "a==");
 }
 
-TEST(malformed_credentials_are_none)
+TEST(other_credentials_hold_no_token)
 {
-    static const char *const values[] = {
-        NULL,          "",           "Basic",      "Bearer ",        "Bearer a b",
-        "Digest YTpi", "Basic YT*i", "Basic YWJj", "Basic YTpiAGM=", "Basic YTpi=YQ",
-    };
+    static const char *const values[] = {"",           "Bearer",     "Bearer ",
+                                         "Bearer a b", "Bearers ab", "Basic YTpi"};
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        assert_int_equal(authorization(values[i])->scheme, SCHEME_NONE);
-    const char *longest = arena_printf(&test_arena, "Bearer %0*d", LONGEST_CREDENTIALS, 0);
-    assert_int_equal(strlen(authorization(longest)->secret), LONGEST_CREDENTIALS);
-    assert_int_equal(authorization(arena_printf(&test_arena, "%s0", longest))->scheme, SCHEME_NONE);
+        assert_null(token_of(values[i]));
 }
 
 int main(void)
@@ -94,8 +81,8 @@ int main(void)
         cmocka_unit_test(prometheus_gets_openmetrics),
         cmocka_unit_test(anyone_who_does_not_prefer_openmetrics_gets_text),
         cmocka_unit_test(gzip_is_sent_only_where_it_is_welcome),
-        cmocka_unit_test(credentials_decode_as_in_rfc_7617_and_6750),
-        cmocka_unit_test(malformed_credentials_are_none),
+        cmocka_unit_test(bearer_token_is_read_as_in_rfc_6750),
+        cmocka_unit_test(other_credentials_hold_no_token),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
