@@ -116,7 +116,7 @@ TEST(reload_keeps_unchanged_events_on_their_descriptors)
     assert_int_equal(rig_count("pmu_event_up", ""), 2);
 }
 
-TEST(label_that_a_reload_gives_another_scale_does_not_fall)
+TEST(event_that_a_reload_drops_and_another_restores_resumes_from_its_total)
 {
     rig_begin("sapphirerapids", NULL, "");
     rig_load("[group g]\npresets = memory");
@@ -254,6 +254,42 @@ TEST(reload_allows_for_a_pinned_group_on_other_cpus_than_the_first)
     }
 }
 
+static void load_with_scale(const char *joules)
+{
+    write_file(joules, "%s/sys/bus/event_source/devices/power/events/energy-pkg.scale", rig.root);
+    rig_load("[group g]\nevents = power/energy-pkg/");
+}
+
+TEST(label_that_a_reload_gives_another_scale_does_not_fall)
+{
+    rig_begin("sapphirerapids", "cpus=8", "rate power * 1000");
+    load_with_scale("64");
+    rig_pass(1);
+    load_with_scale("4");
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_joules_total", "package=0"), 64000 + 4000, 0);
+    load_with_scale("4096"); /* 68,000 is no multiple of it, and is rounded up */
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_joules_total", "package=0"), (17 + 1000) * 4096, 0);
+}
+
+TEST(members_behind_a_shed_one_keep_their_own_counts)
+{
+    rig_begin("no_pmu", NULL,
+              "rate * cpu-migrations 7\nrate * context-switches 50000\nrate * page-faults 300\n"
+              "rate * minor-faults 11\nrate * major-faults 2000");
+    rig_load("[group g]\nevents = migrations, cs, faults, minor-faults, major-faults");
+    size_t opens = simulator_opens_on(rig.simulator, 3);
+    rig_pass(10);
+    rig.now += 2 * SECOND; /* not read before the reload */
+    rig_load("[group g]\nevents = migrations, faults, major-faults");
+    rig_pass(1);
+    assert_int_equal(simulator_opens_on(rig.simulator, 3), opens);
+    assert_near(rig_value(EVENTS, "cpu=3 event=cpu-migrations"), 13 * 7, 0);
+    assert_near(rig_value(EVENTS, "cpu=3 event=page-faults"), 13 * 300, 0);
+    assert_near(rig_value(EVENTS, "cpu=3 event=major-faults"), 13 * 2000, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,7 +301,7 @@ int main(void)
         RIG_TEST(core_type_that_was_offline_at_start_up_is_counted_once_it_is_there),
         RIG_TEST(uncore_total_goes_on_when_its_cpu_leaves),
         RIG_TEST(reload_keeps_unchanged_events_on_their_descriptors),
-        RIG_TEST(label_that_a_reload_gives_another_scale_does_not_fall),
+        RIG_TEST(event_that_a_reload_drops_and_another_restores_resumes_from_its_total),
         RIG_TEST(refused_reload_changes_nothing),
         RIG_TEST(reload_near_the_descriptor_limit_closes_before_it_opens),
         RIG_TEST(random_reloads_keep_every_rate_right_and_leak_nothing),
@@ -274,6 +310,8 @@ int main(void)
         RIG_TEST(event_shared_with_a_wider_group_stays_shared_across_a_reload),
         RIG_TEST(renamed_section_takes_its_groups_along),
         RIG_TEST(reload_allows_for_a_pinned_group_on_other_cpus_than_the_first),
+        RIG_TEST(label_that_a_reload_gives_another_scale_does_not_fall),
+        RIG_TEST(members_behind_a_shed_one_keep_their_own_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -204,6 +204,29 @@ TEST(bursty_loads_on_512_cpus_stay_within_the_documented_bound)
     assert_true(worst_sum < 0.005);
 }
 
+TEST(group_is_reopened_once_three_reads_in_a_row_have_failed)
+{
+    rig_begin("no_pmu", NULL, "rate * * 1000");
+    rig_load("[group g]\nevents = cs");
+    rig_pass(1);
+    size_t opens = simulator_opens_on(rig.simulator, 3);
+    for (int round = 0; round < 2; round++) { /* a good read starts the count again */
+        rig_command("fail_reads 0");
+        rig_pass(1);
+        rig_command("fail_reads 1");
+        rig_pass(1);
+        rig_pass(1);
+        rig_rescan();
+        assert_int_equal(simulator_opens_on(rig.simulator, 3), opens);
+    }
+    rig_pass(1);
+    rig_command("fail_reads 0");
+    rig_rescan();
+    assert_int_equal(simulator_opens_on(rig.simulator, 3), opens + 1);
+    rig_pass(1);
+    assert_near(rig_value(EVENTS, "cpu=3"), 9000, 0); /* the old group was read a last time */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +243,7 @@ int main(void)
         RIG_TEST(totals_past_64_bits_are_printed_in_full),
         RIG_TEST(low_descriptor_limit_names_the_number_needed_and_leaves_http_its_share),
         RIG_TEST(bursty_loads_on_512_cpus_stay_within_the_documented_bound),
+        RIG_TEST(group_is_reopened_once_three_reads_in_a_row_have_failed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -248,6 +248,18 @@ TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package)
     assert_contains(rig_notes(), "widen `cpus`");
 }
 
+TEST(lasting_negative_difference_does_not_hide_later_slots)
+{
+    rig_begin("zen4", NULL, "counters * 32 0\nrate * 0xc1 1000\nrate * 0x7aa 900");
+    rig_load("[group g]\npresets = topdown");
+    for (int second = 0; second < 200; second++)
+        rig_pass(1);
+    /* Of the 20,000 slots owed, no more than ten intervals' worth is still held against it. */
+    rig_command("rate * 0x7aa 6000");
+    rig_pass(1);
+    assert_near(rig_value(SLOTS, "cpu=0 category=bad_speculation"), 4500, 500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +282,7 @@ int main(void)
         RIG_TEST(input_that_waits_through_an_idle_spell_still_meets_its_partner),
         RIG_TEST(restarted_window_holds_only_what_came_after),
         RIG_TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package),
+        RIG_TEST(lasting_negative_difference_does_not_hide_later_slots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
