@@ -55,6 +55,8 @@ if(PMU_OS STREQUAL "linux")
   pkg_check_modules(SECURITY REQUIRED IMPORTED_TARGET gnutls libcrypt)
   find_library(PFM_LIBRARY pfm REQUIRED) # it has no pkg-config file, and is loaded at run time
   target_link_libraries(pmu PUBLIC PkgConfig::SECURITY)
+else()
+  target_link_libraries(pmu PUBLIC iconv) # on Linux it is part of the C library
 endif()
 
 add_executable(pmu-exporter src/main.c)

@@ -5,7 +5,7 @@
 #include "base/cpuset.h"
 #include "base/log.h"
 
-/* The stated limits. */
+/* The limits that docs/security.md states. */
 enum {
     CONFIG_MAX_BYTES = 1 << 20,
     CONFIG_MAX_GROUPS = 256,
@@ -33,7 +33,8 @@ struct config_item {
 
 typedef ARRAY(struct config_item) config_list;
 
-/* Here and below, a path is already relative to the file, and NULL when not given. */
+/* In all of these, a path that is not given is NULL, and a relative one has been joined to the
+ * folder of the configuration file. */
 struct config_server {
     config_list listen;
     const char *metrics_path;
@@ -94,6 +95,9 @@ struct config {
 
 #define CONFIG_DEFAULT_WINDOW (30 * UINT64_C(1000000000))
 
+/* The default settings, with no groups. `file` is for messages and relative paths. */
+struct config *config_new(const char *file);
+
 /* Reads a file, or with NULL gives the built-in configuration. Returns NULL if anything is wrong,
  * with every error in `notes` as "FILE:LINE: what is wrong". */
 struct config *config_load(const char *path, struct notes *notes);
@@ -106,7 +110,10 @@ void config_free(struct config *config);
 /* Appends a group with every default. The pointer holds until the next one is added. */
 struct config_group *config_add_group(struct config *config, const char *name);
 
-/* Appends the items of a list as `events` is split: never inside pmu/.../ or {...}. */
+/* Appends the groups that are counted when a file has none. */
+void config_add_built_in_groups(struct config *config);
+
+/* Splits a list of events, but never inside pmu/.../ or {...}, and appends its items. */
 bool config_split_events(struct arena *arena, const char *text, unsigned line, config_list *list,
                          struct error *err);
 

@@ -1,10 +1,7 @@
+/* The defaults of a configuration, and look-ups in one. */
 #include "config/config.h"
 
-#include "decode.h"
-#include "sections.h"
-
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -16,7 +13,7 @@ static void add_item(struct config *config, config_list *list, const char *text)
     ARRAY_APPEND(&config->arena, list, (struct config_item){.text = text});
 }
 
-static struct config *config_new(const char *file)
+struct config *config_new(const char *file)
 {
     struct config *config = xcalloc(1, sizeof *config);
     config->file = arena_strdup(&config->arena, file);
@@ -38,57 +35,12 @@ struct config_group *config_add_group(struct config *config, const char *name)
     return &config->groups.items[config->groups.count - 1];
 }
 
-static void add_built_in_groups(struct config *config)
+void config_add_built_in_groups(struct config *config)
 {
     add_item(config, &config_add_group(config, "basic")->presets, "basic");
     add_item(config, &config_add_group(config, "system")->presets, "system");
     add_item(config, &config_add_group(config, "topdown")->optional_presets, "topdown");
     add_item(config, &config_add_group(config, "memory")->optional_presets, "memory");
-}
-
-static unsigned last_line(const char *text)
-{
-    unsigned line = 1;
-    for (; *text; text++)
-        line += *text == '\n';
-    return line;
-}
-
-struct config *config_parse(const char *path, const char *bytes, size_t length, struct notes *notes)
-{
-    struct config *config = config_new(path);
-    struct report report = {0};
-    struct buffer text = {0};
-    struct error err;
-    if (decode_text(bytes, length, &text, &err)) {
-        const document sections = document_read(buffer_text(&text), &report);
-        sections_apply(config, &sections, &report);
-    } else {
-        report_add(&report, last_line(buffer_text(&text)), "%s", err.text);
-    }
-    buffer_free(&text);
-    if (!report_finish(&report, path, notes)) {
-        config_free(config);
-        return NULL;
-    }
-    if (!config->groups.count)
-        add_built_in_groups(config);
-    return config;
-}
-
-struct config *config_load(const char *path, struct notes *notes)
-{
-    if (!path)
-        return config_parse("built-in", "", 0, notes);
-    struct config *config = NULL;
-    struct buffer bytes = {0};
-    struct error err;
-    if (file_read(path, CONFIG_MAX_BYTES, &bytes, &err))
-        config = config_parse(path, bytes.data, bytes.length, notes);
-    else
-        notes_add(notes, LOG_LEVEL_ERROR, "%s", err.text);
-    buffer_free(&bytes);
-    return config;
 }
 
 void config_free(struct config *config)

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-struct key {
-    enum kind kind;
+struct config_key {
+    enum section_kind kind;
     enum { SINGLE, LIST } arity;
     const char *name;
     value_parser *parse;
@@ -18,26 +18,26 @@ struct key {
 #define FIELD(type, field) offsetof(struct type, field), sizeof(((struct type *)0)->field)
 #define SERVER(arity, name, parse)                                                                 \
     {                                                                                              \
-        KIND_SERVER, arity, #name, parse, FIELD(config_server, name)                               \
+        SECTION_SERVER, arity, #name, parse, FIELD(config_server, name)                            \
     }
 #define COLLECTOR(arity, name, parse)                                                              \
     {                                                                                              \
-        KIND_COLLECTOR, arity, #name, parse, FIELD(config_collector, name)                         \
+        SECTION_COLLECTOR, arity, #name, parse, FIELD(config_collector, name)                      \
     }
 #define GROUP(arity, name, parse)                                                                  \
     {                                                                                              \
-        KIND_GROUP, arity, #name, parse, FIELD(config_group, name)                                 \
+        SECTION_GROUP, arity, #name, parse, FIELD(config_group, name)                              \
     }
 #define EVENT(arity, name, parse)                                                                  \
     {                                                                                              \
-        KIND_EVENT, arity, #name, parse, FIELD(config_event, name)                                 \
+        SECTION_EVENT, arity, #name, parse, FIELD(config_event, name)                              \
     }
 #define METRIC(arity, name, parse)                                                                 \
     {                                                                                              \
-        KIND_METRIC, arity, #name, parse, FIELD(config_metric, name)                               \
+        SECTION_METRIC, arity, #name, parse, FIELD(config_metric, name)                            \
     }
 
-static const struct key keys[] = {
+static const struct config_key keys[] = {
     SERVER(LIST, listen, value_addresses),
     SERVER(SINGLE, metrics_path, value_metrics_path),
     SERVER(SINGLE, tls_cert_file, value_path),
@@ -47,7 +47,8 @@ static const struct key keys[] = {
     SERVER(SINGLE, token_file, value_path),
 
     COLLECTOR(LIST, cpus, value_cpus),
-    {KIND_COLLECTOR, SINGLE, "isolated", value_isolated, FIELD(config_collector, count_isolated)},
+    {SECTION_COLLECTOR, SINGLE, "isolated", value_isolated,
+     FIELD(config_collector, count_isolated)},
     COLLECTOR(SINGLE, aggregate, value_aggregate),
     COLLECTOR(SINGLE, min_interval, value_duration),
     COLLECTOR(SINGLE, rescan_interval, value_period),
@@ -78,73 +79,69 @@ static const struct key keys[] = {
     METRIC(SINGLE, help, value_text),
 };
 
-const char *kind_name(enum kind kind)
+const char *section_kind_name(enum section_kind kind)
 {
     static const char *const names[] = {"server", "collector", "group", "event", "metric"};
     return names[kind];
 }
 
-unsigned key_line(const struct section *section, const char *key)
-{
-    ARRAY_FOR_EACH (entry, &section->entries)
-        if (text_equal_nocase(entry->key, key))
-            return entry->line;
-    return 0;
-}
-
-static const struct key *find_key(enum kind kind, const struct entry *entry, struct report *report)
+static const struct config_key *find_key(enum section_kind kind, const struct ini_entry *entry,
+                                         struct diagnostics *diagnostics)
 {
     struct suggestion suggestion = {.typed = entry->key};
-    const struct key *elsewhere = NULL;
-    for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+    const struct config_key *elsewhere = NULL;
+    for (const struct config_key *key = keys; key < keys + COUNT_OF(keys); key++) {
         if (!text_equal_nocase(key->name, entry->key))
             continue;
         if (key->kind == kind)
             return key;
         elsewhere = key;
     }
-    for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+    for (const struct config_key *key = keys; key < keys + COUNT_OF(keys); key++)
         if (key->kind == kind)
             suggestion_offer(&suggestion, key->name);
     if (elsewhere)
-        report_add(report, entry->line, "unknown key \"%s\" in [%s]; it belongs in [%s]",
-                   entry->key, kind_name(kind), kind_name(elsewhere->kind));
+        diagnostics_add(diagnostics, entry->line, "unknown key \"%s\" in [%s]; it belongs in [%s]",
+                        entry->key, section_kind_name(kind), section_kind_name(elsewhere->kind));
     else
-        report_add(report, entry->line, "unknown key \"%s\" in [%s]%s", entry->key, kind_name(kind),
-                   suggestion.text);
+        diagnostics_add(diagnostics, entry->line, "unknown key \"%s\" in [%s]%s", entry->key,
+                        section_kind_name(kind), suggestion.text);
     return NULL;
 }
 
-static void apply_entry(struct config *config, const struct key *key, const struct entry *entry,
-                        void *field, struct report *report)
+static void apply_entry(struct config *config, const struct config_key *key,
+                        const struct ini_entry *entry, void *field, struct diagnostics *diagnostics)
 {
-    struct value value = {config, entry, value_unwrap(&config->arena, entry->value), entry->line};
+    struct config_value value = {config, entry, value_unwrap(&config->arena, entry->value),
+                                 entry->line};
     bool empty = !value.text[strspn(value.text, " \t,\"'")];
     struct error err;
     if (empty && key->parse != value_text)
-        report_add(report, entry->line, "%s has no value; give one, or remove the line", key->name);
+        diagnostics_add(diagnostics, entry->line, "%s has no value; give one, or remove the line",
+                        key->name);
     else if (!key->parse(&value, field, &err))
-        report_add(report, value.line, "%s: %s", key->name, err.text);
+        diagnostics_add(diagnostics, value.line, "%s: %s", key->name, err.text);
 }
 
-void keys_apply(struct config *config, enum kind kind, const struct section *section, void *target,
-                struct report *report)
+void keys_apply(struct config *config, enum section_kind kind, const struct ini_section *section,
+                void *target, struct diagnostics *diagnostics)
 {
     unsigned first_lines[COUNT_OF(keys)] = {0};
     ARRAY_FOR_EACH (entry, &section->entries) {
-        const struct key *key = find_key(kind, entry, report);
+        const struct config_key *key = find_key(kind, entry, diagnostics);
         if (!key)
             continue;
         void *field = (char *)target + key->offset;
         unsigned *first_line = &first_lines[key - keys];
         if (*first_line && key->arity == SINGLE) {
-            report_add(report, entry->line, "%s is already set on line %u; keep one of the two",
-                       key->name, *first_line);
+            diagnostics_add(diagnostics, entry->line,
+                            "%s is already set on line %u; keep one of the two", key->name,
+                            *first_line);
             continue;
         }
         if (!*first_line && key->arity == LIST)
             memset(field, 0, key->size); /* the file's list replaces the default */
         *first_line = entry->line;
-        apply_entry(config, key, entry, field, report);
+        apply_entry(config, key, entry, field, diagnostics);
     }
 }

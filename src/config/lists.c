@@ -9,7 +9,7 @@
 #define SEPARATORS BLANKS ","
 #define QUOTES "\"'"
 
-struct splitter {
+struct list_splitter {
     struct arena *arena;
     const char *at;
     unsigned line;
@@ -48,20 +48,20 @@ char *value_unwrap(struct arena *arena, const char *text)
     return value;
 }
 
-static void advance(struct splitter *splitter, size_t length)
+static void advance(struct list_splitter *splitter, size_t length)
 {
     while (length--)
         splitter->line += *splitter->at++ == '\n';
 }
 
 /* Returns whether there is another item. */
-static bool skip(struct splitter *splitter, const char *separators)
+static bool skip(struct list_splitter *splitter, const char *separators)
 {
     advance(splitter, strspn(splitter->at, separators));
     return *splitter->at;
 }
 
-static bool add_item(struct splitter *splitter, const char *text, size_t length)
+static bool add_item(struct list_splitter *splitter, const char *text, size_t length)
 {
     if (splitter->list->count >= CONFIG_MAX_EVENTS)
         return FAIL(splitter->err, CAUSE_INVALID, "the list is over the limit of %d items",
@@ -72,7 +72,7 @@ static bool add_item(struct splitter *splitter, const char *text, size_t length)
     return true;
 }
 
-static bool take_item(struct splitter *splitter, size_t length, bool quoted)
+static bool take_item(struct list_splitter *splitter, size_t length, bool quoted)
 {
     bool added = add_item(splitter, splitter->at + quoted, quoted ? length - 2 : length);
     advance(splitter, length);
@@ -82,7 +82,7 @@ static bool take_item(struct splitter *splitter, size_t length, bool quoted)
 bool split_words(struct arena *arena, const char *text, unsigned line, config_list *list,
                  struct error *err)
 {
-    struct splitter splitter = {arena, text, line, list, err};
+    struct list_splitter splitter = {arena, text, line, list, err};
     while (skip(&splitter, SEPARATORS QUOTES))
         if (!take_item(&splitter, strcspn(splitter.at, SEPARATORS QUOTES), false))
             return false;
@@ -90,7 +90,7 @@ bool split_words(struct arena *arena, const char *text, unsigned line, config_li
 }
 
 /* Quotes around the whole value, with commas inside, wrap a list rather than one item. */
-static bool split_quoted_list(struct splitter *splitter)
+static bool split_quoted_list(struct list_splitter *splitter)
 {
     splitter->at = value_unwrap(splitter->arena, splitter->at);
     while (skip(splitter, SEPARATORS)) {
@@ -106,7 +106,7 @@ static bool split_quoted_list(struct splitter *splitter)
 bool split_phrases(struct arena *arena, const char *text, unsigned line, config_list *list,
                    struct error *err)
 {
-    struct splitter splitter = {arena, text, line, list, err};
+    struct list_splitter splitter = {arena, text, line, list, err};
     if (skip(&splitter, BLANKS) && quoted_length(splitter.at) == strlen(splitter.at))
         return split_quoted_list(&splitter);
     while (skip(&splitter, SEPARATORS)) {
@@ -127,7 +127,7 @@ static bool ends_with_any(const struct buffer *item, const char *bytes)
 }
 
 /* Copies one event or braced group, so that spaces inside it make no difference. */
-static bool copy_event(struct splitter *splitter, struct buffer *item)
+static bool copy_event(struct list_splitter *splitter, struct buffer *item)
 {
     bool in_terms = false;
     size_t braces = 0;
@@ -157,11 +157,11 @@ static bool copy_event(struct splitter *splitter, struct buffer *item)
 bool config_split_events(struct arena *arena, const char *text, unsigned line, config_list *list,
                          struct error *err)
 {
-    struct splitter splitter = {arena, text, line, list, err};
+    struct list_splitter splitter = {arena, text, line, list, err};
     struct buffer item = {0};
     bool split = true;
     while (split && skip(&splitter, SEPARATORS QUOTES)) {
-        struct splitter start = splitter;
+        struct list_splitter start = splitter;
         item.length = 0;
         split = copy_event(&splitter, &item) && add_item(&start, buffer_text(&item), item.length);
     }

@@ -9,120 +9,123 @@
 #include <ctype.h>
 #include <string.h>
 
-struct reading {
+struct section_reader {
     struct config *config;
-    struct report *report;
-    struct map seen[KIND_COUNT]; /* a name in lower case to its section */
-    size_t events;
-    const struct section *section;
+    struct diagnostics *diagnostics;
+    struct map seen[SECTION_KIND_COUNT]; /* a name in lower case to its section */
+    size_t events;                       /* in the groups so far */
+    const struct ini_section *section;   /* the one being read */
 };
 
-static void require_both(struct reading *reading, const char *key, const char *needed)
+static void require_both(struct section_reader *reader, const char *key, const char *needed)
 {
-    unsigned line = key_line(reading->section, key);
-    if (line && !key_line(reading->section, needed))
-        report_add(reading->report, line, "%s needs %s; add it to this section", key, needed);
+    unsigned line = ini_key_line(reader->section, key);
+    if (line && !ini_key_line(reader->section, needed))
+        diagnostics_add(reader->diagnostics, line, "%s needs %s; add it to this section", key,
+                        needed);
 }
 
-static void refuse_both(struct reading *reading, const char *key, const char *other)
+static void refuse_both(struct section_reader *reader, const char *key, const char *other)
 {
-    unsigned line = key_line(reading->section, key), other_line = key_line(reading->section, other);
+    unsigned line = ini_key_line(reader->section, key),
+             other_line = ini_key_line(reader->section, other);
     if (line && other_line)
-        report_add(reading->report, line > other_line ? line : other_line,
-                   "a group takes %s or %s, not both; make two groups", key, other);
+        diagnostics_add(reader->diagnostics, line > other_line ? line : other_line,
+                        "a group takes %s or %s, not both; make two groups", key, other);
 }
 
-static void read_server(struct reading *reading, const char *name)
+static void read_server(struct section_reader *reader, const char *name)
 {
     (void)name;
-    struct config_server *server = &reading->config->server;
-    keys_apply(reading->config, KIND_SERVER, reading->section, server, reading->report);
-    require_both(reading, "tls_cert_file", "tls_key_file");
-    require_both(reading, "tls_key_file", "tls_cert_file");
-    require_both(reading, "tls_client_ca_file", "tls_cert_file");
+    struct config_server *server = &reader->config->server;
+    keys_apply(reader->config, SECTION_SERVER, reader->section, server, reader->diagnostics);
+    require_both(reader, "tls_cert_file", "tls_key_file");
+    require_both(reader, "tls_key_file", "tls_cert_file");
+    require_both(reader, "tls_client_ca_file", "tls_cert_file");
     ARRAY_FOR_EACH (item, &server->listen) {
         struct config_address address;
         struct error err;
         if (!config_parse_address(item->text, &address, &err))
-            report_add(reading->report, item->line, "listen: %s", err.text);
+            diagnostics_add(reader->diagnostics, item->line, "listen: %s", err.text);
     }
 }
 
-static void read_collector(struct reading *reading, const char *name)
+static void read_collector(struct section_reader *reader, const char *name)
 {
     (void)name;
-    keys_apply(reading->config, KIND_COLLECTOR, reading->section, &reading->config->collector,
-               reading->report);
+    keys_apply(reader->config, SECTION_COLLECTOR, reader->section, &reader->config->collector,
+               reader->diagnostics);
 }
 
-static void read_group(struct reading *reading, const char *name)
+static void read_group(struct section_reader *reader, const char *name)
 {
-    const struct section *section = reading->section;
-    struct config_group *group = config_add_group(reading->config, name);
+    const struct ini_section *section = reader->section;
+    struct config_group *group = config_add_group(reader->config, name);
     group->line = section->line;
-    size_t errors = reading->report->errors.count;
-    keys_apply(reading->config, KIND_GROUP, section, group, reading->report);
-    bool mistyped = reading->report->errors.count > errors;
+    size_t errors = reader->diagnostics->errors.count;
+    keys_apply(reader->config, SECTION_GROUP, section, group, reader->diagnostics);
+    bool mistyped = reader->diagnostics->errors.count > errors;
     if (!mistyped && !group->events.count && !group->presets.count && !group->metrics.count)
-        report_add(reading->report, section->line,
-                   "[group %s] counts nothing; give it events, presets or metrics", name);
-    refuse_both(reading, "cgroups", "processes");
-    refuse_both(reading, "cgroups", "pid_file");
-    refuse_both(reading, "processes", "pid_file");
+        diagnostics_add(reader->diagnostics, section->line,
+                        "[group %s] counts nothing; give it events, presets or metrics", name);
+    refuse_both(reader, "cgroups", "processes");
+    refuse_both(reader, "cgroups", "pid_file");
+    refuse_both(reader, "processes", "pid_file");
 
-    bool within_limit = reading->events <= CONFIG_MAX_EVENTS;
-    reading->events += group->events.count;
-    if (within_limit && reading->events > CONFIG_MAX_EVENTS)
-        report_add(reading->report, key_line(section, "events"),
-                   "the groups are over the limit of %d events in all", CONFIG_MAX_EVENTS);
+    bool within_limit = reader->events <= CONFIG_MAX_EVENTS;
+    reader->events += group->events.count;
+    if (within_limit && reader->events > CONFIG_MAX_EVENTS)
+        diagnostics_add(reader->diagnostics, ini_key_line(section, "events"),
+                        "the groups are over the limit of %d events in all", CONFIG_MAX_EVENTS);
 }
 
-static void require_key(struct reading *reading, enum kind kind, const char *name, const char *key)
+static void require_key(struct section_reader *reader, enum section_kind kind, const char *name,
+                        const char *key)
 {
-    if (!key_line(reading->section, key))
-        report_add(reading->report, reading->section->line, "[%s %s] needs \"%s = ...\"",
-                   kind_name(kind), name, key);
+    if (!ini_key_line(reader->section, key))
+        diagnostics_add(reader->diagnostics, reader->section->line, "[%s %s] needs \"%s = ...\"",
+                        section_kind_name(kind), name, key);
 }
 
-static void read_event(struct reading *reading, const char *name)
+static void read_event(struct section_reader *reader, const char *name)
 {
-    struct config *config = reading->config;
-    struct config_event event = {.name = name, .line = reading->section->line, .help = ""};
-    keys_apply(config, KIND_EVENT, reading->section, &event, reading->report);
-    require_key(reading, KIND_EVENT, name, "spec");
+    struct config *config = reader->config;
+    struct config_event event = {.name = name, .line = reader->section->line, .help = ""};
+    keys_apply(config, SECTION_EVENT, reader->section, &event, reader->diagnostics);
+    require_key(reader, SECTION_EVENT, name, "spec");
     ARRAY_APPEND(&config->arena, &config->events, event);
 }
 
-static void read_metric(struct reading *reading, const char *name)
+static void read_metric(struct section_reader *reader, const char *name)
 {
-    struct config *config = reading->config;
+    struct config *config = reader->config;
     struct config_metric metric = {.name = name,
-                                   .line = key_line(reading->section, "expr"),
+                                   .line = ini_key_line(reader->section, "expr"),
                                    .window = CONFIG_DEFAULT_WINDOW,
                                    .help = ""};
-    keys_apply(config, KIND_METRIC, reading->section, &metric, reading->report);
-    require_key(reading, KIND_METRIC, name, "expr");
+    keys_apply(config, SECTION_METRIC, reader->section, &metric, reader->diagnostics);
+    require_key(reader, SECTION_METRIC, name, "expr");
     ARRAY_APPEND(&config->arena, &config->metrics, metric);
 }
 
 static const struct {
-    void (*read)(struct reading *reading, const char *name);
-    size_t limit; /* a kind that may come more than once takes a name */
-} kinds[KIND_COUNT] = {
-    [KIND_SERVER] = {read_server, 1},
-    [KIND_COLLECTOR] = {read_collector, 1},
-    [KIND_GROUP] = {read_group, CONFIG_MAX_GROUPS},
-    [KIND_EVENT] = {read_event, CONFIG_MAX_DEFINITIONS},
-    [KIND_METRIC] = {read_metric, CONFIG_MAX_DEFINITIONS},
+    void (*read)(struct section_reader *reader, const char *name);
+    size_t limit; /* how many a file may have; if more than one, each needs a name */
+} kinds[SECTION_KIND_COUNT] = {
+    [SECTION_SERVER] = {read_server, 1},
+    [SECTION_COLLECTOR] = {read_collector, 1},
+    [SECTION_GROUP] = {read_group, CONFIG_MAX_GROUPS},
+    [SECTION_EVENT] = {read_event, CONFIG_MAX_DEFINITIONS},
+    [SECTION_METRIC] = {read_metric, CONFIG_MAX_DEFINITIONS},
 };
 
-static bool find_kind(const char *word, enum kind *kind, struct error *err)
+static bool find_kind(const char *word, enum section_kind *kind, struct error *err)
 {
     struct suggestion suggestion = {.typed = word};
-    for (*kind = 0; *kind < KIND_COUNT; ++*kind) {
-        if (text_equal_nocase(word, kind_name(*kind)))
+    for (*kind = 0; *kind < SECTION_KIND_COUNT; ++*kind) {
+        if (text_equal_nocase(word, section_kind_name(*kind)))
             return true;
-        suggestion_offer(&suggestion, kind_name(*kind));
+        suggestion_offer(&suggestion, section_kind_name(*kind));
     }
     return FAIL(err, CAUSE_INVALID, "unknown section \"%.80s\"%s", word,
                 *suggestion.text ? suggestion.text
@@ -130,9 +133,9 @@ static bool find_kind(const char *word, enum kind *kind, struct error *err)
                                    "[metric NAME]");
 }
 
-static bool check_name(enum kind kind, const char *name, struct error *err)
+static bool check_name(enum section_kind kind, const char *name, struct error *err)
 {
-    const char *word = kind_name(kind);
+    const char *word = section_kind_name(kind);
     if (kinds[kind].limit == 1)
         return !*name ||
                FAIL(err, CAUSE_INVALID, "[%s] takes no name; remove \"%.80s\"", word, name);
@@ -147,17 +150,20 @@ static bool check_name(enum kind kind, const char *name, struct error *err)
     return true;
 }
 
-/* Events and metrics share their names, since a formula can name either. */
-static bool claim_name(struct reading *reading, enum kind kind, const char *name, struct error *err)
+/* An event and a metric may not have the same name, since a formula can name either. */
+static bool claim_name(struct section_reader *reader, enum section_kind kind, const char *name,
+                       struct error *err)
 {
-    struct arena *scratch = &reading->report->arena;
+    struct arena *scratch = &reader->diagnostics->arena;
     const char *lower = text_lower(scratch, name);
-    enum kind rival = kind == KIND_EVENT ? KIND_METRIC : kind == KIND_METRIC ? KIND_EVENT : kind;
-    const struct section *earlier = map_get(&reading->seen[kind], lower);
-    if (earlier || (earlier = map_get(&reading->seen[rival], lower)))
+    enum section_kind rival = kind == SECTION_EVENT    ? SECTION_METRIC
+                              : kind == SECTION_METRIC ? SECTION_EVENT
+                                                       : kind;
+    const struct ini_section *earlier = map_get(&reader->seen[kind], lower);
+    if (earlier || (earlier = map_get(&reader->seen[rival], lower)))
         return FAIL(err, CAUSE_INVALID, "[%.200s] is already on line %u; merge the two%s",
                     earlier->header, earlier->line, *name ? ", or rename one" : "");
-    map_put(scratch, &reading->seen[kind], lower, reading->section);
+    map_put(scratch, &reader->seen[kind], lower, reader->section);
     return true;
 }
 
@@ -170,39 +176,40 @@ static const char *trim(struct arena *arena, const char *text)
     return arena_strndup(arena, text, length);
 }
 
-static void read_section(struct reading *reading)
+static void read_section(struct section_reader *reader)
 {
-    struct arena *scratch = &reading->report->arena;
-    const char *header = trim(scratch, reading->section->header);
+    struct arena *scratch = &reader->diagnostics->arena;
+    const char *header = trim(scratch, reader->section->header);
     size_t length = strcspn(header, " \t");
-    const char *name = value_unwrap(&reading->config->arena, header + length);
-    enum kind kind;
+    const char *name = value_unwrap(&reader->config->arena, header + length);
+    enum section_kind kind;
     struct error err;
     bool known = find_kind(arena_strndup(scratch, header, length), &kind, &err);
-    if (!known || !check_name(kind, name, &err) || !claim_name(reading, kind, name, &err)) {
-        report_add(reading->report, reading->section->line, "%s", err.text);
-        if (known && reading->report->errors.count <= CONFIG_MAX_GROUPS)
-            kinds[kind].read(reading, "NAME"); /* for its errors */
-    } else if (reading->seen[kind].count <= kinds[kind].limit) {
-        kinds[kind].read(reading, name);
-    } else if (reading->seen[kind].count == kinds[kind].limit + 1) {
-        report_add(reading->report, reading->section->line,
-                   "the file is over the limit of %zu [%s] sections", kinds[kind].limit,
-                   kind_name(kind));
+    if (!known || !check_name(kind, name, &err) || !claim_name(reader, kind, name, &err)) {
+        diagnostics_add(reader->diagnostics, reader->section->line, "%s", err.text);
+        if (known && reader->diagnostics->errors.count <= CONFIG_MAX_GROUPS)
+            kinds[kind].read(reader, "NAME"); /* to report the mistakes in its keys too */
+    } else if (reader->seen[kind].count <= kinds[kind].limit) {
+        kinds[kind].read(reader, name);
+    } else if (reader->seen[kind].count == kinds[kind].limit + 1) {
+        diagnostics_add(reader->diagnostics, reader->section->line,
+                        "the file is over the limit of %zu [%s] sections", kinds[kind].limit,
+                        section_kind_name(kind));
     }
 }
 
-void sections_apply(struct config *config, const document *sections, struct report *report)
+void sections_apply(struct config *config, const ini_file *sections,
+                    struct diagnostics *diagnostics)
 {
-    struct reading reading = {.config = config, .report = report};
+    struct section_reader reader = {.config = config, .diagnostics = diagnostics};
     ARRAY_FOR_EACH (section, sections) {
-        reading.section = section;
+        reader.section = section;
         if (section->header)
-            read_section(&reading);
+            read_section(&reader);
         else
             ARRAY_FOR_EACH (entry, &section->entries)
-                report_add(
-                    report, entry->line,
+                diagnostics_add(
+                    diagnostics, entry->line,
                     "\"%s\" is outside any section; put a header such as [group main] above it",
                     entry->key);
     }

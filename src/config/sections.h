@@ -1,8 +1,10 @@
+/* What the sections of a file mean, and the rules that hold between them. */
 #pragma once
 
-#include "document.h"
+#include "ini_file.h"
 
 #include "config/config.h"
 
-/* Lays a file's sections over the defaults in `config`, and checks that they agree. */
-void sections_apply(struct config *config, const document *sections, struct report *report);
+/* Stores a file's sections in `config`, over its defaults, and reports every mistake. */
+void sections_apply(struct config *config, const ini_file *sections,
+                    struct diagnostics *diagnostics);

@@ -15,7 +15,7 @@ const char *mode_name(enum mode mode)
     return modes[mode];
 }
 
-static bool choose(const struct value *value, const char *const *names, const char *choices,
+static bool choose(const struct config_value *value, const char *const *names, const char *choices,
                    size_t *index, struct error *err)
 {
     struct suggestion suggestion = {.typed = value->text};
@@ -27,7 +27,7 @@ static bool choose(const struct value *value, const char *const *names, const ch
     return FAIL(err, CAUSE_INVALID, "\"%.80s\" is not %s%s", value->text, choices, suggestion.text);
 }
 
-bool value_boolean(struct value *value, void *field, struct error *err)
+bool value_boolean(struct config_value *value, void *field, struct error *err)
 {
     static const char *const names[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
     size_t index;
@@ -36,7 +36,7 @@ bool value_boolean(struct value *value, void *field, struct error *err)
     return known;
 }
 
-bool value_isolated(struct value *value, void *field, struct error *err)
+bool value_isolated(struct config_value *value, void *field, struct error *err)
 {
     static const char *const names[] = {"skip", "count", NULL};
     size_t index;
@@ -45,7 +45,7 @@ bool value_isolated(struct value *value, void *field, struct error *err)
     return known;
 }
 
-bool value_mode(struct value *value, void *field, struct error *err)
+bool value_mode(struct config_value *value, void *field, struct error *err)
 {
     size_t index;
     bool known = choose(value, modes, "all, user or kernel", &index, err);
@@ -53,7 +53,7 @@ bool value_mode(struct value *value, void *field, struct error *err)
     return known;
 }
 
-bool value_aggregate(struct value *value, void *field, struct error *err)
+bool value_aggregate(struct config_value *value, void *field, struct error *err)
 {
     static const char *const names[] = {"cpu", "core", "package", "numa_node", "machine", NULL};
     size_t index;
@@ -62,12 +62,12 @@ bool value_aggregate(struct value *value, void *field, struct error *err)
     return known;
 }
 
-bool value_duration(struct value *value, void *field, struct error *err)
+bool value_duration(struct config_value *value, void *field, struct error *err)
 {
     return duration_parse(value->text, field, err);
 }
 
-bool value_period(struct value *value, void *field, struct error *err)
+bool value_period(struct config_value *value, void *field, struct error *err)
 {
     return duration_parse(value->text, field, err) &&
            (*(uint64_t *)field >= MILLISECOND ||
@@ -86,18 +86,18 @@ static bool parse_number(const char *text, unsigned least, unsigned most, unsign
     return true;
 }
 
-bool value_counters(struct value *value, void *field, struct error *err)
+bool value_counters(struct config_value *value, void *field, struct error *err)
 {
     return parse_number(value->text, 0, CONFIG_MAX_RESERVED_COUNTERS, field, err);
 }
 
-bool value_targets(struct value *value, void *field, struct error *err)
+bool value_targets(struct config_value *value, void *field, struct error *err)
 {
     return parse_number(value->text, 1, CONFIG_MAX_TARGETS, field, err);
 }
 
-/* A list, so it adds to the set; the caller empties the default first. */
-bool value_cpus(struct value *value, void *field, struct error *err)
+/* The key may be repeated, so this adds to the set. The caller empties the default first. */
+bool value_cpus(struct config_value *value, void *field, struct error *err)
 {
     struct cpuset cpus;
     if (text_equal_nocase(value->text, "all"))
@@ -108,7 +108,7 @@ bool value_cpus(struct value *value, void *field, struct error *err)
     return true;
 }
 
-bool value_text(struct value *value, void *field, struct error *err)
+bool value_text(struct config_value *value, void *field, struct error *err)
 {
     (void)err;
     *(const char **)field = value->text;
@@ -123,20 +123,21 @@ static const char *beside_file(struct config *config, const char *path)
     return arena_printf(&config->arena, "%.*s/%s", (int)(slash - config->file), config->file, path);
 }
 
-bool value_path(struct value *value, void *field, struct error *err)
+bool value_path(struct config_value *value, void *field, struct error *err)
 {
     *(const char **)field = beside_file(value->config, value->text);
     return !is_quote(*value->text) ||
            FAIL(err, CAUSE_INVALID, "%.80s is not one quoted path", value->text);
 }
 
-bool value_metrics_path(struct value *value, void *field, struct error *err)
+bool value_metrics_path(struct config_value *value, void *field, struct error *err)
 {
     return config_check_metrics_path(value->text, err) && value_text(value, field, err);
 }
 
-/* The formula is checked where it stands, so that an offset in it is a place in the file. */
-bool value_formula(struct value *value, void *field, struct error *err)
+/* Quotes and line breaks become spaces instead of being removed, so that the offset of a syntax
+ * error still gives its line and column in the file. */
+bool value_formula(struct config_value *value, void *field, struct error *err)
 {
     const char *typed = value->entry->value;
     char *formula = arena_strdup(&value->config->arena, typed);
@@ -158,22 +159,22 @@ bool value_formula(struct value *value, void *field, struct error *err)
     return false;
 }
 
-bool value_words(struct value *value, void *field, struct error *err)
+bool value_words(struct config_value *value, void *field, struct error *err)
 {
     return split_words(&value->config->arena, value->entry->value, value->line, field, err);
 }
 
-bool value_phrases(struct value *value, void *field, struct error *err)
+bool value_phrases(struct config_value *value, void *field, struct error *err)
 {
     return split_phrases(&value->config->arena, value->entry->value, value->line, field, err);
 }
 
-bool value_events(struct value *value, void *field, struct error *err)
+bool value_events(struct config_value *value, void *field, struct error *err)
 {
     return config_split_events(&value->config->arena, value->entry->value, value->line, field, err);
 }
 
-bool value_paths(struct value *value, void *field, struct error *err)
+bool value_paths(struct config_value *value, void *field, struct error *err)
 {
     config_list *list = field;
     size_t first = list->count;
@@ -183,7 +184,7 @@ bool value_paths(struct value *value, void *field, struct error *err)
     return split;
 }
 
-bool value_addresses(struct value *value, void *field, struct error *err)
+bool value_addresses(struct config_value *value, void *field, struct error *err)
 {
     const config_list *list = field;
     return value_words(value, field, err) &&

@@ -1,19 +1,19 @@
 /* One parser for each type of value. */
 #pragma once
 
-#include "document.h"
+#include "ini_file.h"
 
 #include "config/config.h"
 
-struct value {
+struct config_value {
     struct config *config;
-    const struct entry *entry;
+    const struct ini_entry *entry;
     const char *text; /* on one line, unquoted, in the configuration's arena */
     unsigned line;    /* for an error; a parser may move it to the line at fault */
 };
 
 /* Stores the value in `field`, which has the type named below, or adds to the list there. */
-typedef bool value_parser(struct value *value, void *field, struct error *err);
+typedef bool value_parser(struct config_value *value, void *field, struct error *err);
 
 value_parser value_text, value_path, value_metrics_path, value_formula; /* const char * */
 value_parser value_boolean, value_isolated;                             /* bool */

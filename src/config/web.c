@@ -1,4 +1,4 @@
-/* The two server settings that flags can also give. */
+/* Listen addresses and the metrics path, which the file and the --web flags can both give. */
 #include "config/config.h"
 
 #include "base/text.h"

@@ -114,3 +114,11 @@ def test_it_runs_with_the_arguments_and_mounts_of_the_compose_file(image):
 def test_the_image_holds_libpfm4_which_is_loaded_at_run_time(image):
     describe = [*image.config["Entrypoint"], "describe", "--json", LIBPFM_EVENT]
     assert "libpfm" in execute(*image.command(describe))
+
+
+def test_the_image_reads_a_configuration_in_utf_16(image, tmp_path):
+    (tmp_path / "pmu.ini").write_text("[event clock]\nspec = cpu-clock\nhelp = Horloge \u00e0 part",
+                                      encoding="utf-16")
+    describe = [*image.config["Entrypoint"], "describe", "--json", "-c", "/config/pmu.ini", "clock"]
+    [event] = json.loads(execute(*image.command(describe, [f"--volume={tmp_path}:/config"])))
+    assert event["description"] == "Horloge \u00e0 part"

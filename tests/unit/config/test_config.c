@@ -191,6 +191,30 @@ TEST(long_line_is_whole_and_later_lines_keep_their_numbers)
     assert_int_equal(events->items[3000].line, 4);
 }
 
+TEST(value_is_the_same_wherever_inih_has_to_break_its_line)
+{
+    for (int width = 1; width < 420; width++) {
+        const char *help = arena_printf(&test_arena, "%0*d  'a ; b #c'  ;;d;", width, 0);
+        const char *line = arena_printf(&test_arena, "%s  ; %0300d = note", help, 0);
+        const struct config *config =
+            parse(arena_printf(&test_arena, "[event e]\nhelp = %s\n;%s\n  %s\nspec =%*s", line,
+                               line, line, width, "a"));
+        const char *kept = arena_strndup(&test_arena, help, strlen(help) - strlen("  ;;d;"));
+        assert_string_equal(config->events.items[0].help,
+                            arena_printf(&test_arena, "%s %s", kept, kept));
+        assert_string_equal(joined(&config->events.items[0].spec), "a");
+        assert_int_equal(config->events.items[0].spec.items[0].line, 5);
+    }
+}
+
+TEST(broken_utf16_loses_only_the_broken_character)
+{
+    static const char bytes[] = "\xfe\xff\0[\0e\0v\0e\0n\0t\0 \0e\0]\0\n\0s\0p\0e\0c\0=\0a\0\n"
+                                "\0h\0e\0l\0p\0=\xdc\0\0x\xd8\0\0y\xd8\0\n";
+    assert_string_equal(parse_bytes(bytes, sizeof bytes - 1)->events.items[0].help,
+                        "\ufffdx\ufffdy\ufffd");
+}
+
 TEST(quotes_keep_spaces_and_comment_marks)
 {
     assert_string_equal(joined(&group("events=a\nprocesses = \"Web Content\"")->processes),
@@ -316,6 +340,8 @@ int main(void)
         cmocka_unit_test(every_way_of_typing_gives_the_same_events),
         cmocka_unit_test(utf16_in_either_order_and_a_bom_read_as_utf8),
         cmocka_unit_test(long_line_is_whole_and_later_lines_keep_their_numbers),
+        cmocka_unit_test(value_is_the_same_wherever_inih_has_to_break_its_line),
+        cmocka_unit_test(broken_utf16_loses_only_the_broken_character),
         cmocka_unit_test(quotes_keep_spaces_and_comment_marks),
         cmocka_unit_test(formula_keeps_its_literals_and_its_slashes_open_nothing),
         cmocka_unit_test(each_mistake_is_named_with_its_line),
