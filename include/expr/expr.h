@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 
-enum { EXPR_MAX_DEPTH = 200 };  /* brackets, operators and formulas that name formulas, together */
+enum { EXPR_MAX_DEPTH = 200 };  /* of brackets, operators and named formulas, added up */
 enum { EXPR_MAX_STEPS = 8192 }; /* values and operations, counting each named formula once */
 
 /* What a name in a formula stands for. */
@@ -13,13 +13,13 @@ enum expr_meaning {
     EXPR_FORMULA, /* another formula, which is compiled in its place */
 };
 
-/* The world that a formula is compiled for. Names arrive unescaped and in event syntax:
- * `cpu@a\,cmask\=1@k` as "cpu/a,cmask=1/k". */
+/* What the compiler may ask about the machine and its names. Names arrive unescaped and in event
+ * syntax: `cpu@a\,cmask\=1@k` as "cpu/a,cmask=1/k". */
 struct expr_scope {
     void *context;
     /* Also decides whether `a-b` is one name or a subtraction: the longest known name wins. */
     enum expr_meaning (*lookup)(void *context, const char *name, const char **formula);
-    /* The value of a literal, in lower case and without its '#'. NaN where it cannot be told. */
+    /* The value of a literal, in lower case and without its '#'. NaN if it is not known. */
     double (*literal)(void *context, const char *name);
     bool (*has_event)(void *context, const char *name);
     bool (*cpuid_matches)(void *context, const char *pattern);
@@ -49,7 +49,7 @@ struct expr {
 bool expr_check(const char *text, size_t *offset, struct error *err);
 
 /* `name` is the formula's own, so that a cycle can be named in full: "a -> b -> a". Syntax errors
- * and cycles are CAUSE_INVALID; a needed literal that cannot be told is CAUSE_UNSUPPORTED. */
+ * and cycles are CAUSE_INVALID; a needed literal with no known value is CAUSE_UNSUPPORTED. */
 bool expr_compile(struct arena *arena, const char *name, const char *text,
                   const struct expr_scope *scope, struct expr *expr, struct error *err);
 

@@ -1,6 +1,78 @@
 #include "steps.h"
 
 #include <math.h>
+#include <string.h>
+
+static double finite_or_undefined(double value)
+{
+    return isfinite(value) ? value : (double)NAN;
+}
+
+static double calculate(enum step_operation operation, double left, double right)
+{
+    switch (operation) {
+    case STEP_OR:
+        return left != 0 || right != 0;
+    case STEP_XOR:
+        return (left != 0) != (right != 0);
+    case STEP_AND:
+        return left != 0 && right != 0;
+    case STEP_LESS:
+        return left < right;
+    case STEP_GREATER:
+        return left > right;
+    case STEP_ADD:
+        return left + right;
+    case STEP_SUBTRACT:
+        return left - right;
+    case STEP_MULTIPLY:
+        return left * right;
+    case STEP_DIVIDE:
+        return right != 0 ? left / right : (double)NAN;
+    case STEP_REMAINDER:
+        return fmod(trunc(left), trunc(right));
+    case STEP_MIN:
+        return fmin(left, right);
+    case STEP_MAX:
+        return fmax(left, right);
+    case STEP_RATIO:
+        return right != 0 ? left / right : 0;
+    default:
+        return NAN;
+    }
+}
+
+/* The result of an operation on two values. NaN if either is, or if the result is infinite. */
+static double step_apply(enum step_operation operation, double left, double right)
+{
+    if (isnan(left) || isnan(right))
+        return NAN;
+    return finite_or_undefined(calculate(operation, left, right));
+}
+
+static double step_value(const struct expr_step *step, const double *inputs, const double *earlier)
+{
+    if (step->operation == STEP_CONSTANT)
+        return step->constant;
+    if (step->operation == STEP_INPUT)
+        return finite_or_undefined(inputs[step->input]);
+    double first = earlier[step->operands[0]];
+    if (step->operation != STEP_SELECT)
+        return step_apply(step->operation, first, earlier[step->operands[1]]);
+    return isnan(first) ? first : earlier[step->operands[first != 0 ? 1 : 2]];
+}
+
+double expr_evaluate(const struct expr *expr, const double *inputs)
+{
+    size_t count = expr->steps.count;
+    if (!count)
+        return NAN;
+    double values[count]; /* at most EXPR_MAX_STEPS */
+    memset(values, 0, sizeof values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = step_value(&expr->steps.items[i], inputs, values);
+    return values[count - 1];
+}
 
 static size_t operand_count(const struct expr_step *step)
 {
@@ -9,7 +81,8 @@ static size_t operand_count(const struct expr_step *step)
     return step->operation == STEP_SELECT ? 3 : 2;
 }
 
-/* Points both branches at the one taken, so that nothing keeps the other alive. */
+/* With a constant condition, points both branches at the one that is taken. No step then needs
+ * the other, so its events are not opened. */
 static void rule_out_branch(const struct expr *draft, struct expr_step *select)
 {
     const struct expr_step *condition = &draft->steps.items[select->operands[0]];
@@ -72,7 +145,7 @@ bool steps_finish(struct arena *arena, const struct expr *draft, step_id result,
         if (!needed[id])
             continue;
         struct expr_step step = draft->steps.items[id];
-        if (step.operation == STEP_UNTOLD)
+        if (step.operation == STEP_UNKNOWN_LITERAL)
             return FAIL(err, CAUSE_UNSUPPORTED, "the value of #%s cannot be told on this machine",
                         step.literal);
         if (step.operation == STEP_INPUT)

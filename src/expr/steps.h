@@ -7,11 +7,12 @@
 
 typedef uint16_t step_id;
 
-enum operation {
+enum step_operation {
     STEP_CONSTANT,
     STEP_INPUT,
-    STEP_UNTOLD, /* a literal with no value here: an error, unless its branch is ruled out */
-    STEP_SELECT, /* operands: the condition, the value if true, the value if false */
+    STEP_UNKNOWN_LITERAL, /* a literal with no value here: an error, unless its branch is ruled out
+                           */
+    STEP_SELECT,          /* operands: the condition, the value if true, the value if false */
     STEP_OR,
     STEP_XOR,
     STEP_AND,
@@ -28,7 +29,7 @@ enum operation {
 };
 
 struct expr_step {
-    enum operation operation;
+    enum step_operation operation;
     bool uses_machine_size;
     union {
         double constant;
@@ -37,9 +38,6 @@ struct expr_step {
         step_id operands[3];
     };
 };
-
-/* The result of an operation on two values. NaN if either is, or if the result is infinite. */
-double step_apply(enum operation operation, double left, double right);
 
 /* Appends a step, or works it out at once where its operands are constants. */
 step_id steps_add(struct arena *arena, struct expr *draft, struct expr_step step);

@@ -1,17 +1,15 @@
-/* Where a word ends, and the words that are constants: numbers and literals. */
-#include "parser.h"
+#include "words.h"
 
-#include "base/text.h"
+#include "expr/expr.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-static const char *const literals[] = {
-    "#SMT_on",    "#SYSTEM_TSC_FREQ", "#core_wide",    "#num_cpus", "#num_cpus_online",
-    "#num_cores", "#num_dies",        "#num_packages", "#slots",    "#has_pmem",
+const char *const word_literals[] = {
+    "#SMT_on",          "#SYSTEM_TSC_FREQ", "#core_wide", "#num_cpus",
+    "#num_cpus_online", "#num_cores",       "#num_dies",  "#num_packages",
+    "#slots",           "#has_pmem",        NULL,
 };
 
 /* The length of "@terms@", which may hold anything but spaces and brackets; or 0. */
@@ -54,54 +52,15 @@ bool word_is_number(const char *text)
     return isdigit((unsigned char)text[*text == '.']) && !memchr(text, ':', word_length(text));
 }
 
-step_id parse_number(struct parser *parser)
+const char *word_literal(const char *text)
 {
-    const char *at = parser_peek(parser);
-    char *end;
-    double value = strtod(at, &end);
-    size_t rest = word_length(end);
-    if (rest || !isfinite(value)) {
-        const char *word = arena_strndup(&parser->arena, at, (size_t)(end - at) + rest);
-        return parser_fail(parser, at, "\"%.60s\" is %s", text_printable(&parser->arena, word),
-                           rest ? "not a number" : "too large");
-    }
-    parser->formula->at = end;
-    return parser_constant(parser, value);
-}
-
-static const char *literal_at(const char *text)
-{
-    for (size_t i = 0; i < COUNT_OF(literals); i++)
-        if (*text == '#' && word_is(text + 1, literals[i] + 1))
-            return literals[i];
+    for (const char *const *literal = word_literals; *literal; literal++)
+        if (*text == '#' && word_is(text + 1, *literal + 1))
+            return *literal;
     return NULL;
 }
 
 bool expr_starts_with_literal(const char *text)
 {
-    return literal_at(text) != NULL;
-}
-
-static step_id fail_unknown_literal(struct parser *parser, const char *at)
-{
-    const char *word = arena_strndup(&parser->arena, at, 1 + word_length(at + 1));
-    struct suggestion suggestion = {.typed = text_printable(&parser->arena, word)};
-    for (size_t i = 0; i < COUNT_OF(literals); i++)
-        suggestion_offer(&suggestion, literals[i]);
-    return parser_fail(parser, at, "unknown literal \"%.60s\"%s", suggestion.typed,
-                       suggestion.text);
-}
-
-step_id parse_literal(struct parser *parser)
-{
-    const char *at = parser_peek(parser), *literal = literal_at(at);
-    if (!literal)
-        return fail_unknown_literal(parser, at);
-    parser->formula->at += strlen(literal);
-    const char *name = text_lower(&parser->arena, literal + 1);
-    double value = parser->scope->literal(parser->scope->context, name);
-    if (!isfinite(value))
-        return parser_emit(parser, (struct expr_step){STEP_UNTOLD, .literal = literal + 1});
-    return parser_emit(parser, (struct expr_step){STEP_CONSTANT, text_starts_with(name, "num_"),
-                                                  .constant = value});
+    return word_literal(text) != NULL;
 }
