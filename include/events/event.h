@@ -8,7 +8,7 @@
 enum unit { UNIT_EVENTS, UNIT_SECONDS, UNIT_BYTES, UNIT_JOULES };
 
 struct event {
-    const char *label;       /* the `event` label, with any restriction: "cycles:u" */
+    const char *label;       /* the `event` label, with any modifiers: "cycles:u" */
     const char *source;      /* "generic", "raw", "sysfs", "tracepoint", "catalog", "libpfm4" */
     const char *description; /* never NULL */
     const char *pmu;         /* its sysfs name, or "" where this machine has none for it */
@@ -23,8 +23,7 @@ struct event {
     double formula_scale; /* from counts to what perf's formulas expect: sysfs's own .scale */
     bool snapshot;        /* a level, not a count */
     bool per_package;
-    bool fires_in_user_mode; /* a tracepoint on system calls or on a program, which :u still counts
-                              */
+    bool fires_in_user_mode; /* a system-call tracepoint or a uprobe, which :u still counts */
 
     bool leads_topdown; /* Intel's `slots` */
     bool needs_slots;   /* an Intel top-down metric event: `slots` must lead its group */

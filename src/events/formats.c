@@ -9,7 +9,7 @@
 
 enum { CONFIG_WORDS = 3 };
 
-struct field {
+struct format_field {
     size_t word;   /* config, config1 or config2 */
     uint64_t bits; /* a value fills them from the lowest up */
 };
@@ -82,7 +82,7 @@ const char *formats_names(struct query *query, const struct pmu *pmu)
 }
 
 /* Parses "config:0-7,32-35". */
-static bool parse_field(struct arena *arena, const char *format, struct field *field)
+static bool parse_field(struct arena *arena, const char *format, struct format_field *field)
 {
     size_t length = strcspn(format, ":");
     struct cpuset bits; /* the same syntax as a list of CPUs */
@@ -112,9 +112,9 @@ static bool fail_unknown_term(struct query *query, const struct pmu *pmu, const 
 }
 
 static bool find_field(struct query *query, const struct pmu *pmu, const char *term,
-                       struct field *field)
+                       struct format_field *field)
 {
-    *field = (struct field){word_index(term), UINT64_MAX};
+    *field = (struct format_field){word_index(term), UINT64_MAX};
     if (field->word < CONFIG_WORDS)
         return true;
     const char *entry = resolver_entry(query->resolver, pmu, "format", term);
@@ -132,7 +132,7 @@ static bool find_field(struct query *query, const struct pmu *pmu, const char *t
 static bool encode_term(struct query *query, const struct pmu *pmu, const struct term *term,
                         struct event *event)
 {
-    struct field field;
+    struct format_field field;
     uint64_t value = 1;
     if (!find_field(query, pmu, term->name, &field))
         return false;

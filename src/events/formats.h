@@ -16,8 +16,8 @@ const char *formats_names(struct query *query, const struct pmu *pmu);
 bool formats_encode(struct query *query, const struct pmu *pmu, const term_list *terms,
                     struct event *event);
 
-/* The same for a named event's terms, "event=0x3c,core=?". Those that the query's own spec gives
- * are left to it, and it must give each that reads "?". */
+/* The same for a named event's terms, "event=0x3c,core=?". A term that the user's spec also gives
+ * is skipped here. The spec must give every term whose value is "?". */
 bool formats_encode_text(struct query *query, const struct pmu *pmu, const char *text,
                          struct event *event);
 

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <strings.h>
 
-struct generic {
+struct generic_event {
     const char *name, *alias, *constant, *description;
-    const char *arm_name; /* what Arm's driver takes it for */
+    const char *arm_name; /* the event that Arm's driver maps it to */
 };
 
 /* The index is the config. */
-static const struct generic hardware[] = {
+static const struct generic_event hardware[] = {
     {"cycles", "cpu-cycles", "CPU_CYCLES", "Core clock cycles while the CPU is not halted.",
      "cpu_cycles"},
     {"instructions", NULL, "INSTRUCTIONS", "Instructions retired.", "inst_retired"},
@@ -31,7 +31,7 @@ static const struct generic hardware[] = {
      NULL},
 };
 
-static const struct generic software[] = {
+static const struct generic_event software[] = {
     {"cpu-clock", NULL, "CPU_CLOCK", "Time on the CPU's clock, idle or not.", NULL},
     {"task-clock", NULL, "TASK_CLOCK", "Time that the counted tasks ran.", NULL},
     {"page-faults", "faults", "PAGE_FAULTS", "Page faults.", NULL},
@@ -49,7 +49,7 @@ static const struct generic software[] = {
 
 struct cache_word {
     const char *name, *plural, *meaning;
-    const char *spellings; /* between spaces; of two that start alike, the longer is first */
+    const char *spellings; /* separated by spaces; a word comes before its prefixes */
 };
 
 static const struct cache_word caches[] = {
@@ -76,7 +76,8 @@ static const struct cache_word results[] = {
 enum { CACHE_EVENTS = COUNT_OF(caches) * COUNT_OF(operations) * COUNT_OF(results) };
 
 /* libpfm4's spelling, such as PERF_COUNT_HW_CPU_CYCLES, is taken too. */
-static int find(const struct generic *table, size_t count, const char *prefix, const char *name)
+static int find(const struct generic_event *table, size_t count, const char *prefix,
+                const char *name)
 {
     size_t skipped = strlen(prefix);
     bool prefixed = strncasecmp(name, prefix, skipped) == 0;
@@ -191,9 +192,10 @@ static enum answer resolve(struct query *query)
     return query->events.count ? ANSWER_FOUND : ANSWER_PASS;
 }
 
-static void list_table(const struct listing *listing, const struct generic *table, size_t count)
+static void list_table(const struct listing *listing, const struct generic_event *table,
+                       size_t count)
 {
-    for (const struct generic *row = table; row < table + count; row++)
+    for (const struct generic_event *row = table; row < table + count; row++)
         listing->visit(listing->context,
                        &(struct event_name){row->name, "generic", row->description, row->alias});
 }

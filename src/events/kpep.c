@@ -9,8 +9,8 @@
 
 enum { BINARY_TRAILER = 32, OBJECT_COUNT_IN_TRAILER = 8, MOST_COUNTERS = 32 };
 
-/* The first fault is kept, so that a reader of many fields checks once. */
-struct reader {
+/* Keeps the first error, so that a caller can read many fields and check once. */
+struct kpep_reader {
     struct arena *arena;
     struct kpep *database;
     const char *place;
@@ -18,7 +18,7 @@ struct reader {
     bool failed;
 };
 
-static void reader_fail(struct reader *reader, const char *key, const char *fault)
+static void reader_fail(struct kpep_reader *reader, const char *key, const char *fault)
 {
     if (!reader->failed)
         error_set(reader->err, CAUSE_INVALID, "\"%.100s\" of %.100s %s",
@@ -27,7 +27,7 @@ static void reader_fail(struct reader *reader, const char *key, const char *faul
     reader->failed = true;
 }
 
-static plist_t member(struct reader *reader, plist_t parent, const char *key, plist_type type)
+static plist_t member(struct kpep_reader *reader, plist_t parent, const char *key, plist_type type)
 {
     plist_t node = parent ? plist_dict_get_item(parent, key) : NULL;
     if (!node || plist_get_node_type(node) == type)
@@ -39,14 +39,14 @@ static plist_t member(struct reader *reader, plist_t parent, const char *key, pl
     return NULL;
 }
 
-static const char *text_member(struct reader *reader, plist_t parent, const char *key)
+static const char *text_member(struct kpep_reader *reader, plist_t parent, const char *key)
 {
     plist_t node = member(reader, parent, key, PLIST_STRING);
     const char *text = node ? plist_get_string_ptr(node, NULL) : NULL;
     return arena_strdup(reader->arena, text ? text : "");
 }
 
-static uint32_t number_member(struct reader *reader, plist_t parent, const char *key,
+static uint32_t number_member(struct kpep_reader *reader, plist_t parent, const char *key,
                               uint32_t largest, uint32_t otherwise)
 {
     plist_t node = member(reader, parent, key, PLIST_UINT);
@@ -77,7 +77,7 @@ static string_list keys_of(struct arena *arena, plist_t dictionary)
     return keys;
 }
 
-static struct kpep_event read_event(struct reader *reader, const char *name, plist_t entry)
+static struct kpep_event read_event(struct kpep_reader *reader, const char *name, plist_t entry)
 {
     reader->place = name;
     uint32_t configurable = reader->database->configurable_counters;
@@ -100,7 +100,7 @@ static struct kpep_event read_event(struct reader *reader, const char *name, pli
 }
 
 /* A fallback or alias that leads nowhere is left out: some of Apple's own files have one. */
-static void read_events(struct reader *reader, plist_t events, plist_t aliases)
+static void read_events(struct kpep_reader *reader, plist_t events, plist_t aliases)
 {
     struct kpep *database = reader->database;
     string_list names = keys_of(reader->arena, events);
@@ -125,7 +125,7 @@ static void read_events(struct reader *reader, plist_t events, plist_t aliases)
     }
 }
 
-static bool read_root(struct reader *reader, plist_t root)
+static bool read_root(struct kpep_reader *reader, plist_t root)
 {
     if (plist_get_node_type(root) != PLIST_DICT)
         root = NULL;
@@ -158,7 +158,7 @@ static uint64_t count_objects(const char *data, size_t length, bool binary)
     return count;
 }
 
-static bool parse(struct reader *reader, const char *data, size_t length)
+static bool parse(struct kpep_reader *reader, const char *data, size_t length)
 {
     bool binary = text_starts_with(data, "bplist");
     if (count_objects(data, length, binary) > KPEP_MOST_OBJECTS)
@@ -182,7 +182,7 @@ static bool parse(struct reader *reader, const char *data, size_t length)
 
 bool kpep_load(struct arena *arena, const char *path, struct kpep *database, struct error *err)
 {
-    struct reader reader = {
+    struct kpep_reader reader = {
         .arena = arena, .database = database, .place = "the database", .err = err};
     struct buffer content = {0};
     bool loaded = file_read(path, KPEP_LARGEST_FILE, &content, err);

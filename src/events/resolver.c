@@ -1,5 +1,8 @@
 #include "base/text.h"
-#include "source.h"
+#include "lookup.h"
+#include "lookup_order.h"
+#include "modifiers.h"
+#include "unknown.h"
 
 #include <stdlib.h>
 
@@ -49,7 +52,7 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    for (const struct source *const *source = sources; *source; source++)
+    for (const struct source *const *source = lookup_order; *source; source++)
         if ((*source)->release)
             (*source)->release(resolver);
     catalog_free(&resolver->catalog);
@@ -57,13 +60,13 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-static enum answer ask(struct query *query)
+static enum answer look_up(struct query *query)
 {
-    enum answer answer = sections_ask(query);
-    return answer == ANSWER_PASS ? sources_ask(query) : answer;
+    enum answer answer = lookup_in_sections(query);
+    return answer == ANSWER_PASS ? lookup_in_sources(query) : answer;
 }
 
-/* By encoding, since these events come under many names. */
+/* Recognises Intel's slots and top-down metric events by encoding, since each has many names. */
 static void mark_topdown(struct resolver *resolver, struct event *event)
 {
     const struct pmu *pmu = machine_pmu(resolver->machine, event->pmu);
@@ -83,21 +86,21 @@ static struct event copy_into(struct arena *arena, struct event event)
     return event;
 }
 
-static bool answer_in_full(struct query *query, const char *text, enum mode mode)
+static bool resolve_spec(struct query *query, const char *text, enum mode mode)
 {
     if (!spec_parse(query->arena, text, &query->spec, query->err))
         return false;
-    enum answer answer = ask(query);
+    enum answer answer = look_up(query);
     if (answer == ANSWER_PASS) {
         unknown_explain(query);
         return false;
     }
     bool valid = answer == ANSWER_FOUND;
     ARRAY_FOR_EACH (event, &query->events) {
-        valid = valid &&
-                restriction_apply(query->arena, event, query->spec.restriction, mode, query->err);
+        valid =
+            valid && modifiers_apply(query->arena, event, query->spec.modifiers, mode, query->err);
         mark_topdown(query->resolver, event);
-        sources_adjust(query, event);
+        system_adjust_event(query, event);
     }
     if (!valid)
         error_prefix(query->err,
@@ -111,7 +114,7 @@ bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char
 {
     struct arena scratch = {0};
     struct query query = {.resolver = resolver, .arena = &scratch, .err = err};
-    bool found = answer_in_full(&query, spec, mode);
+    bool found = resolve_spec(&query, spec, mode);
     for (size_t i = 0; found && i < query.events.count; i++)
         ARRAY_APPEND(arena, events, copy_into(arena, query.events.items[i]));
     arena_free(&scratch);
@@ -125,7 +128,7 @@ bool resolver_knows(struct resolver *resolver, const char *spec)
     struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
     bool known = spec_parse(&scratch, spec, &query.spec, &err) &&
                  (config_find_event(resolver->config, query.spec.name) ||
-                  sources_ask(&query) == ANSWER_FOUND ||
+                  lookup_in_sources(&query) == ANSWER_FOUND ||
                   (err.cause != CAUSE_NONE && err.cause != CAUSE_UNKNOWN));
     arena_free(&scratch);
     return known;
@@ -137,7 +140,7 @@ bool resolver_has(struct resolver *resolver, const char *spec)
     struct error err = {0};
     struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
     bool has = false;
-    if (spec_parse(&scratch, spec, &query.spec, &err) && ask(&query) == ANSWER_FOUND)
+    if (spec_parse(&scratch, spec, &query.spec, &err) && look_up(&query) == ANSWER_FOUND)
         ARRAY_FOR_EACH (event, &query.events)
             has |= *event->pmu && !event->foreign;
     arena_free(&scratch);
@@ -146,13 +149,7 @@ bool resolver_has(struct resolver *resolver, const char *spec)
 
 void resolver_list(struct resolver *resolver, event_visitor *visit, void *context)
 {
-    struct arena scratch = {0};
-    const struct listing listing = {resolver, &scratch, visit, context};
-    sections_list(&listing);
-    for (const struct source *const *source = sources; *source; source++)
-        if ((*source)->list)
-            (*source)->list(&listing);
-    arena_free(&scratch);
+    lookup_list(resolver, visit, context);
 }
 
 const struct catalog_metric *resolver_metric(const struct resolver *resolver, const char *name,

@@ -7,19 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum answer sources_ask(struct query *query)
-{
-    enum answer answer = ANSWER_PASS;
-    query->err->cause = CAUSE_NONE;
-    for (const struct source *const *source = sources; *source && answer == ANSWER_PASS; source++)
-        if (!query->spec.pmu || (*source)->takes_terms)
-            answer = (*source)->resolve(query);
-    bool names_no_pmu = query->spec.pmu && answer == ANSWER_FAILED &&
-                        query->err->cause == CAUSE_UNKNOWN &&
-                        !machine_pmu(query->resolver->machine, query->spec.pmu);
-    return names_no_pmu ? suffixed_ask(query) : answer;
-}
-
 struct event event_on(const struct pmu *pmu, const char *source, const char *label)
 {
     return (struct event){

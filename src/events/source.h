@@ -1,4 +1,5 @@
-/* What the resolver shares with its sources of names. */
+/* A source of names, such as sysfs or libpfm4, turns the event names that it knows into encodings.
+ * This is what the resolver shares with its sources. */
 #pragma once
 
 #include "base/map.h"
@@ -9,7 +10,7 @@
 
 /* The types of Linux's ABI, which name generic events on every system. */
 enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
-enum { TYPE_KPEP = 0x6b706570 }; /* no type of Linux's: config1 has the counters that it fits */
+enum { TYPE_KPEP = 0x6b706570 }; /* Apple's events; config1 is the mask of usable counters */
 
 struct resolver {
     struct arena arena;
@@ -17,24 +18,24 @@ struct resolver {
     const struct config *config;
     pmu_list cores; /* never empty: a machine with no core PMU has one that is named "" */
     struct catalog catalog;
-    struct map folders;           /* what resolver_folder has read */
-    string_list spellings;        /* every name, once one has needed a suggestion */
-    struct libpfm_choice *libpfm; /* made when a name first reaches that library */
-    struct apple_chip *apple;     /* on a Mac, made when a name first needs its database */
+    struct map folders;          /* what resolver_folder has read */
+    string_list spellings;       /* all names, gathered for the first suggestion */
+    struct libpfm_state *libpfm; /* made when a name first reaches that library */
+    struct apple_chip *apple;    /* on a Mac, made when a name first needs its database */
     ARRAY(struct kpep) kpep_catalogs;
 };
 
 /* One name on its way through the sources. */
 struct query {
     struct resolver *resolver;
-    struct arena *arena; /* for everything, and gone after the query */
+    struct arena *arena; /* freed when the query ends */
     struct spec spec;
     event_list events;
     struct error *err;
 };
 
 enum answer {
-    ANSWER_PASS, /* ask the next source; an error left behind is used if none knows the name */
+    ANSWER_PASS, /* not its name; any error that it sets is used if no source knows the name */
     ANSWER_FOUND,
     ANSWER_FAILED,
 };
@@ -57,30 +58,7 @@ struct source {
     void (*release)(struct resolver *resolver); /* or NULL */
 };
 
-/* This operating system's, in the order of lookup, ending with NULL. */
-extern const struct source *const sources[];
-
 extern const struct source generic_source, raw_source, catalog_source, kpep_catalog_source;
-
-/* This operating system's last word on an event, once its restriction is known. */
-void sources_adjust(struct query *query, struct event *event);
-
-/* Asks each source in turn. [event] sections are not among them. */
-enum answer sources_ask(struct query *query);
-
-/* Reads pmu/terms/ as event/terms/. Where that is no event either, the query's error stays. */
-enum answer suffixed_ask(struct query *query);
-
-/* Looks the name up among the [event] sections. */
-enum answer sections_ask(struct query *query);
-void sections_list(const struct listing *listing);
-
-/* Applies modifiers, or else the mode, to the event's exclude bits and to its label. */
-bool restriction_apply(struct arena *arena, struct event *event, struct restriction restriction,
-                       enum mode mode, struct error *err);
-
-/* Gives a failed query the best explanation there is: a bad modifier, or a name that is near. */
-void unknown_explain(struct query *query);
 
 /* Encodes a generic hardware or cache name for one core PMU. False if it is no such name. */
 bool generic_encode(struct query *query, const char *name, const struct pmu *pmu,

@@ -9,7 +9,7 @@
  * perf has could be a unit mask, such as L2_LINES_IN:S. */
 static const char sure_modifiers[] = "ukhGHUKp", all_modifiers[] = "ukhGHUKpPSW";
 
-struct modifiers {
+struct typed_modifiers {
     unsigned wanted, unwanted;
 };
 
@@ -26,7 +26,7 @@ static unsigned letter_bit(char letter)
 }
 
 /* Takes perf's "uk", or libpfm4's "u=1", "k=0", "mg" and "mh". False for anything else. */
-static bool take_modifier(struct modifiers *modifiers, const char *text, const char *letters)
+static bool take_modifier(struct typed_modifiers *modifiers, const char *text, const char *letters)
 {
     if (is_made_of(text, letters)) {
         for (; *text; text++)
@@ -45,21 +45,21 @@ static bool take_modifier(struct modifiers *modifiers, const char *text, const c
     return true;
 }
 
-static struct restriction restriction_of(struct modifiers modifiers)
+static struct modifiers modifiers_of(struct typed_modifiers typed)
 {
-    struct restriction restriction = {
-        .excluded = modifiers.unwanted,
-        .names_level = (modifiers.wanted | modifiers.unwanted) & EXCLUDE_LEVELS,
+    struct modifiers modifiers = {
+        .excluded = typed.unwanted,
+        .names_level = (typed.wanted | typed.unwanted) & EXCLUDE_LEVELS,
     };
-    if (modifiers.wanted & EXCLUDE_LEVELS)
-        restriction.excluded |= ~modifiers.wanted & EXCLUDE_LEVELS;
-    if (modifiers.wanted & EXCLUDE_SYSTEMS)
-        restriction.excluded |= ~modifiers.wanted & EXCLUDE_SYSTEMS;
-    return restriction;
+    if (typed.wanted & EXCLUDE_LEVELS)
+        modifiers.excluded |= ~typed.wanted & EXCLUDE_LEVELS;
+    if (typed.wanted & EXCLUDE_SYSTEMS)
+        modifiers.excluded |= ~typed.wanted & EXCLUDE_SYSTEMS;
+    return modifiers;
 }
 
 /* What follows a closing slash or brace can only be modifiers. */
-static bool parse_tail(struct arena *arena, const char *tail, struct modifiers *modifiers,
+static bool parse_tail(struct arena *arena, const char *tail, struct typed_modifiers *modifiers,
                        struct error *err)
 {
     string_list pieces = text_split(arena, tail, ":");
@@ -140,7 +140,7 @@ static const char *terms_text(struct arena *arena, const term_list *terms)
 }
 
 static bool parse_pmu_form(struct arena *arena, const char *text, struct spec *spec,
-                           struct modifiers *modifiers, struct error *err)
+                           struct typed_modifiers *modifiers, struct error *err)
 {
     const char *inside = strchr(text, '/') + 1;
     size_t length = span_to(inside, "/");
@@ -158,7 +158,7 @@ static bool parse_pmu_form(struct arena *arena, const char *text, struct spec *s
 
 /* libpfm4 lets modifiers stand anywhere among the unit masks. */
 static bool parse_plain_form(struct arena *arena, const char *text, struct spec *spec,
-                             struct modifiers *modifiers, struct error *err)
+                             struct typed_modifiers *modifiers, struct error *err)
 {
     if (strpbrk(text, "{}, \t\n"))
         return FAIL(err, CAUSE_INVALID, "a name holds no space, comma or brace");
@@ -183,13 +183,13 @@ bool spec_parse(struct arena *arena, const char *text, struct spec *spec, struct
     if (strlen(text) > LONGEST_SPEC)
         return FAIL(err, CAUSE_INVALID, "event \"%.40s...\" is over the limit of %d bytes", text,
                     LONGEST_SPEC);
-    struct modifiers modifiers = {0};
+    struct typed_modifiers modifiers = {0};
     if (!(strchr(text, '/') ? parse_pmu_form : parse_plain_form)(arena, text, spec, &modifiers,
                                                                  err)) {
         error_prefix(err, "event \"%.200s\": ", text);
         return false;
     }
-    spec->restriction = restriction_of(modifiers);
+    spec->modifiers = modifiers_of(modifiers);
     return true;
 }
 
@@ -221,7 +221,7 @@ static bool split_group(struct arena *arena, const char *at, string_list *member
     if (strlen(tail) > LONGEST_SPEC)
         return FAIL(err, CAUSE_INVALID, "the modifiers are over the limit of %d bytes",
                     LONGEST_SPEC);
-    struct modifiers modifiers = {0};
+    struct typed_modifiers modifiers = {0};
     if (!parse_tail(arena, tail, &modifiers, err))
         return false;
     const char *suffix = "";

@@ -18,9 +18,9 @@ enum exclusion {
 
 #define MODIFIER_LETTERS "ukhGH"
 
-struct restriction {
+struct modifiers {
     unsigned excluded;
-    bool names_level; /* there was a u, k or h, so `mode` has no say */
+    bool names_level; /* there was a u, k or h, which overrides the group's `mode` */
 };
 
 struct term {
@@ -34,7 +34,7 @@ struct spec {
     const char *name; /* all but the modifiers */
     const char *pmu;  /* NULL unless the form is pmu/terms/ */
     term_list terms;
-    struct restriction restriction;
+    struct modifiers modifiers;
 };
 
 bool spec_parse(struct arena *arena, const char *text, struct spec *spec, struct error *err);

@@ -1,6 +1,7 @@
-/* What to say of a name that no source knows. */
+#include "unknown.h"
+
 #include "base/text.h"
-#include "source.h"
+#include "lookup.h"
 
 #include <string.h>
 
@@ -23,7 +24,7 @@ static bool explain_modifier(struct query *query)
     struct error ignored;
     struct query head = {.resolver = query->resolver, .arena = query->arena, .err = &ignored};
     head.spec.name = arena_strndup(query->arena, name, (size_t)(colon - name));
-    if (sections_ask(&head) != ANSWER_FOUND && sources_ask(&head) != ANSWER_FOUND)
+    if (lookup_in_sections(&head) != ANSWER_FOUND && lookup_in_sources(&head) != ANSWER_FOUND)
         return false;
     /* On another CPU the same name may have this unit mask. */
     error_set(query->err, CAUSE_UNKNOWN,
@@ -44,7 +45,7 @@ void unknown_explain(struct query *query)
     }
     struct suggestion suggestion = {.typed = name};
     if (!query->resolver->spellings.count)
-        resolver_list(query->resolver, remember, query->resolver);
+        lookup_list(query->resolver, remember, query->resolver);
     ARRAY_FOR_EACH (spelling, &query->resolver->spellings)
         suggestion_offer(&suggestion, *spelling);
     const char *advice = "; \"pmu-exporter list\" shows the names here";

@@ -8,8 +8,8 @@ typedef ARRAY(const struct pmu *) pmu_list;
 
 struct catalog_event {
     const char *name, *description;
-    const struct pmu *core;     /* the core PMU that it is for; or NULL, and then: */
-    const char *unit;           /* the other PMUs that it is for, as in "uncore_imc" */
+    const struct pmu *core;     /* the core PMU that it is for, or NULL */
+    const char *unit;           /* if not for a core: its PMUs, as in "uncore_imc" */
     const char *terms;          /* "event=0xd1,umask=0x20" */
     const char *scale_unit;     /* or NULL */
     const char *problem;        /* why it cannot be encoded, or NULL */
@@ -32,7 +32,7 @@ bool catalog_load(struct catalog *catalog, const char *path, const pmu_list *cor
                   struct notes *notes);
 void catalog_free(struct catalog *catalog);
 
-/* Both copy their strings. Of two with one name for one PMU, the first stays. */
+/* Both copy their strings. If a name comes twice for one PMU, the first is kept. */
 void catalog_add_event(struct catalog *catalog, const struct catalog_event *event);
 void catalog_add_metric(struct catalog *catalog, const struct catalog_metric *metric);
 

@@ -17,13 +17,13 @@ static const struct {
     {"L3PMC", "amd_l3"},      {"DFPMC", "amd_df"},      {"UMCPMC", "amd_umc"},
 };
 
-static void warn(const struct table *table, const char *name, const char *problem)
+static void warn(const struct table_file *table, const char *name, const char *problem)
 {
     notes_add(table->notes, LOG_LEVEL_WARN, "%s:%u: %.100s: %s; skipped it", table->path,
               table->line, name, problem);
 }
 
-static void remember_standard(struct table *table, json_t *entry)
+static void remember_standard(struct table_file *table, json_t *entry)
 {
     const char *name = entry_text(entry, "EventName");
     if (!name)
@@ -34,8 +34,8 @@ static void remember_standard(struct table *table, json_t *entry)
     arena_free(&scratch);
 }
 
-/* They lie in the architecture's folder, above those of its vendors and models. */
-static void read_standard(struct table *table, struct arena *arena)
+/* Arm's common events are in the architecture's folder, above those of vendors and models. */
+static void read_standard(struct table_file *table, struct arena *arena)
 {
     table->standard = json_object();
     const char *slash = strrchr(table->path, '/');
@@ -48,14 +48,14 @@ static void read_standard(struct table *table, struct arena *arena)
     }
     string_list names = file_list(arena, "%s", folder);
     ARRAY_FOR_EACH (name, &names) {
-        struct table common = *table;
+        struct table_file common = *table;
         common.path = arena_printf(arena, "%s/%s", folder, *name);
         if (text_ends_with(*name, ".json"))
             table_read(&common, remember_standard);
     }
 }
 
-static bool inherit_standard(struct table *table, struct arena *arena, json_t *entry)
+static bool inherit_standard(struct table_file *table, struct arena *arena, json_t *entry)
 {
     const char *name = entry_text(entry, "ArchStdEvent");
     if (!name)
@@ -80,7 +80,8 @@ static const char *description_of(const json_t *entry)
 }
 
 /* False if the unit is no kind of core. */
-static bool find_cores(struct table *table, struct arena *arena, const char *unit, pmu_list *cores)
+static bool find_cores(struct table_file *table, struct arena *arena, const char *unit,
+                       pmu_list *cores)
 {
     bool role = text_equal(unit, "cpu_core") || text_equal(unit, "cpu_atom") ||
                 text_equal(unit, "cpu_lowpower");
@@ -125,7 +126,7 @@ static const char *split_encoding(struct arena *arena, const char *encoding, con
     return parts.items[0];
 }
 
-static void add_event(struct table *table, struct arena *arena, const json_t *entry,
+static void add_event(struct table_file *table, struct arena *arena, const json_t *entry,
                       const char *name)
 {
     struct catalog_event event = {.name = name,
@@ -153,7 +154,7 @@ static void add_event(struct table *table, struct arena *arena, const json_t *en
     }
 }
 
-static void add_metric(struct table *table, struct arena *arena, const json_t *entry,
+static void add_metric(struct table_file *table, struct arena *arena, const json_t *entry,
                        const char *name)
 {
     struct catalog_metric metric = {name, entry_text(entry, "MetricExpr"), description_of(entry),
@@ -174,7 +175,7 @@ static void add_metric(struct table *table, struct arena *arena, const json_t *e
         }
 }
 
-static void add_named(struct table *table, struct arena *arena, const json_t *entry)
+static void add_named(struct table_file *table, struct arena *arena, const json_t *entry)
 {
     const char *event = entry_text(entry, "EventName");
     const char *metric = entry_text(entry, "MetricExpr") ? entry_text(entry, "MetricName") : NULL;
@@ -185,7 +186,7 @@ static void add_named(struct table *table, struct arena *arena, const json_t *en
         return;
     }
     table->entries++;
-    if (json_object_get(entry, "Compat")) /* for one chip's devices, which cannot be told here */
+    if (json_object_get(entry, "Compat")) /* for one chip's devices, which we cannot identify */
         return;
     if (event)
         add_event(table, arena, entry, event);
@@ -193,7 +194,7 @@ static void add_named(struct table *table, struct arena *arena, const json_t *en
         add_metric(table, arena, entry, metric);
 }
 
-void entry_add(struct table *table, json_t *entry)
+void entry_add(struct table_file *table, json_t *entry)
 {
     struct arena scratch = {0};
     /* A Formula is in Intel's own language, which is not read. */

@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct mapping {
+struct field_term {
     const char *field, *term;
 };
 
-static const struct mapping plain_fields[] = {
+static const struct field_term plain_fields[] = {
     {"CounterMask", "cmask"},       {"EdgeDetect", "edge"},   {"Invert", "inv"},
     {"AnyThread", "any"},           {"Equal", "eq"},          {"PortMask", "ch_mask"},
     {"FCMask", "fc_mask"},          {"RdWrMask", "rdwrmask"}, {"EnAllCores", "enallcores"},
@@ -42,7 +42,7 @@ static const struct {
     {"TOPDOWN_RETIRING.ALL", 0xc2, 2},
 };
 
-struct translation {
+struct term_builder {
     struct arena *arena;
     const json_t *entry;
     string_list terms;
@@ -54,14 +54,14 @@ const char *entry_text(const json_t *entry, const char *key)
     return json_string_value(json_object_get(entry, key));
 }
 
-static bool field_is(const struct translation *work, const char *key, const char *value)
+static bool field_is(const struct term_builder *work, const char *key, const char *value)
 {
     const char *text = entry_text(work->entry, key);
     return text && text_equal_nocase(text, value);
 }
 
 /* A missing field is 0. Of a list, such as "0x2A,0x2B", the first counts. */
-static uint64_t number(struct translation *work, const char *key)
+static uint64_t number(struct term_builder *work, const char *key)
 {
     const json_t *value = json_object_get(work->entry, key);
     if (!value || json_is_null(value) || field_is(work, key, "null") || field_is(work, key, "na"))
@@ -76,7 +76,7 @@ static uint64_t number(struct translation *work, const char *key)
     return first;
 }
 
-static uint64_t shifted(struct translation *work, const char *key, unsigned bits)
+static uint64_t shifted(struct term_builder *work, const char *key, unsigned bits)
 {
     uint64_t value = number(work, key);
     if (value >> (64 - bits))
@@ -84,19 +84,19 @@ static uint64_t shifted(struct translation *work, const char *key, unsigned bits
     return value << bits;
 }
 
-static void add(struct translation *work, const char *term, uint64_t value)
+static void add(struct term_builder *work, const char *term, uint64_t value)
 {
     ARRAY_APPEND(work->arena, &work->terms,
                  arena_printf(work->arena, "%s=0x%" PRIx64, term, value));
 }
 
-static void add_unless_zero(struct translation *work, const char *term, uint64_t value)
+static void add_unless_zero(struct term_builder *work, const char *term, uint64_t value)
 {
     if (value)
         add(work, term, value);
 }
 
-static void adjust_core_code(struct translation *work, uint64_t *event, uint64_t *umask)
+static void adjust_core_code(struct term_builder *work, uint64_t *event, uint64_t *umask)
 {
     for (size_t i = 0; !*event && i < COUNT_OF(fixed_events); i++) {
         if (field_is(work, "EventName", fixed_events[i].name)) {
@@ -110,7 +110,7 @@ static void adjust_core_code(struct translation *work, uint64_t *event, uint64_t
         error_set(work->err, CAUSE_UNSUPPORTED, "it has no EventCode");
 }
 
-static void add_code(struct translation *work, bool core)
+static void add_code(struct term_builder *work, bool core)
 {
     uint64_t event = number(work, "EventCode") | shifted(work, "ExtSel", 8),
              umask = number(work, "UMask");
@@ -130,7 +130,7 @@ static void add_code(struct translation *work, bool core)
     add_unless_zero(work, "umask", umask);
 }
 
-static void add_register(struct translation *work)
+static void add_register(struct term_builder *work)
 {
     uint64_t index = number(work, "MSRIndex");
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
@@ -145,7 +145,7 @@ static void add_register(struct translation *work)
 }
 
 /* Linux's tables write a filter as terms; Intel's name a register, and give its value apart. */
-static void add_filter(struct translation *work)
+static void add_filter(struct term_builder *work)
 {
     const char *filter = entry_text(work->entry, "Filter");
     if (filter && strchr(filter, '='))
@@ -172,7 +172,7 @@ bool entry_needs_filter(const json_t *entry)
 bool entry_terms(struct arena *arena, const json_t *entry, bool core, const char **terms,
                  struct error *err)
 {
-    struct translation work = {.arena = arena, .entry = entry, .err = err};
+    struct term_builder work = {.arena = arena, .entry = entry, .err = err};
     err->cause = CAUSE_NONE;
     if (json_object_get(entry, "ConfigCode"))
         add(&work, "config", number(&work, "ConfigCode"));

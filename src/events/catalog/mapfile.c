@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum { MAPFILE_LIMIT = 1 << 20 };
-enum column { PATTERN, VERSION, FILE_NAME, TYPE, CORE_TYPE, NATIVE_MODEL, ROLE, COLUMNS };
+enum mapfile_column { PATTERN, VERSION, FILE_NAME, TYPE, CORE_TYPE, NATIVE_MODEL, ROLE, COLUMNS };
 
-/* Returns how many there were. The rest are "". */
+/* Returns the number of columns in the line. Missing ones are "". */
 static size_t split_columns(struct arena *arena, const char *line, const char *columns[COLUMNS])
 {
     char *rest = arena_strdup(arena, line);
@@ -49,7 +49,7 @@ static const char *perf_metrics_path(struct arena *arena, const char *path)
                         (int)strcspn(name, "."), name);
 }
 
-bool map_rows_serve(const map_rows *rows, const struct pmu *core)
+bool mapfile_rows_serve(const mapfile_rows *rows, const struct pmu *core)
 {
     ARRAY_FOR_EACH (row, rows)
         ARRAY_FOR_EACH (served, &row->cores)
@@ -59,7 +59,7 @@ bool map_rows_serve(const map_rows *rows, const struct pmu *core)
 }
 
 static void read_row(struct arena *arena, const char *folder, const char *line,
-                     const pmu_list *cores, map_rows *rows)
+                     const pmu_list *cores, mapfile_rows *rows)
 {
     const char *columns[COLUMNS];
     size_t count = split_columns(arena, line, columns);
@@ -68,22 +68,22 @@ static void read_row(struct arena *arena, const char *folder, const char *line,
          metrics = text_equal(type, "metrics");
     if (*line == '#' || !*name || !(core || metrics || text_starts_with(type, "uncore")))
         return;
-    struct map_row row = {.path = arena_printf(arena, "%s/%s", folder, name + (*name == '/')),
-                          .optional = !core};
+    struct mapfile_row row = {.path = arena_printf(arena, "%s/%s", folder, name + (*name == '/')),
+                              .optional = !core};
     if (metrics)
         row.path = perf_metrics_path(arena, row.path);
     /* Intel gives a CPU several rows. In Linux's four columns, the first row that matches wins. */
     bool first_wins = count <= TYPE + 1 && !text_ends_with(name, ".json");
     ARRAY_FOR_EACH (pmu, cores)
-        if (!(first_wins && map_rows_serve(rows, *pmu)) && plays_role(cores, *pmu, columns) &&
+        if (!(first_wins && mapfile_rows_serve(rows, *pmu)) && plays_role(cores, *pmu, columns) &&
             pmu_matches_cpuid(*pmu, columns[PATTERN]))
             ARRAY_APPEND(arena, &row.cores, *pmu);
     if (row.cores.count)
         ARRAY_APPEND(arena, rows, row);
 }
 
-bool mapfile_read(struct arena *arena, const char *folder, const pmu_list *cores, map_rows *rows,
-                  struct error *err)
+bool mapfile_read(struct arena *arena, const char *folder, const pmu_list *cores,
+                  mapfile_rows *rows, struct error *err)
 {
     struct buffer content = {0};
     bool read =

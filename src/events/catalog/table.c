@@ -10,15 +10,15 @@
 
 enum { ENTRY_LIMIT = 1 << 20 };
 
-struct reader {
-    struct table *table;
+struct json_reader {
+    struct table_file *table;
     entry_visitor *visit;
     const char *at, *end, *line_start;
     unsigned line;
     bool from_perf; /* perf may have written its own messages into it */
 };
 
-static void advance(struct reader *reader, size_t length)
+static void advance(struct json_reader *reader, size_t length)
 {
     for (; length && reader->at < reader->end; length--) {
         if (*reader->at++ == '\n') {
@@ -29,20 +29,20 @@ static void advance(struct reader *reader, size_t length)
 }
 
 /* The next byte that is not white space. The text ends with a NUL. */
-static char peek(struct reader *reader)
+static char peek(struct json_reader *reader)
 {
     advance(reader, strspn(reader->at, " \t\r\n"));
     return *reader->at;
 }
 
-static bool accept(struct reader *reader, char wanted)
+static bool accept(struct json_reader *reader, char wanted)
 {
     bool found = peek(reader) == wanted;
     advance(reader, found);
     return found;
 }
 
-static bool report(const struct reader *reader, enum log_level level, const char *problem,
+static bool report(const struct json_reader *reader, enum log_level level, const char *problem,
                    const char *outcome)
 {
     notes_add(reader->table->notes, level, "%s:%u:%td: %s; %s", reader->table->path, reader->line,
@@ -50,7 +50,7 @@ static bool report(const struct reader *reader, enum log_level level, const char
     return false;
 }
 
-static bool fail_damaged(const struct reader *reader, const char *problem)
+static bool fail_damaged(const struct json_reader *reader, const char *problem)
 {
     return report(reader, LOG_LEVEL_ERROR,
                   reader->at == reader->end ? "the file ends too soon" : problem,
@@ -58,7 +58,7 @@ static bool fail_damaged(const struct reader *reader, const char *problem)
 }
 
 /* Moves past the value, or to where it goes wrong. */
-static json_t *parse_value(struct reader *reader, json_error_t *error)
+static json_t *parse_value(struct json_reader *reader, json_error_t *error)
 {
     size_t left = (size_t)(reader->end - reader->at);
     json_t *value = json_loadb(reader->at, left < ENTRY_LIMIT ? left : ENTRY_LIMIT,
@@ -70,7 +70,7 @@ static json_t *parse_value(struct reader *reader, json_error_t *error)
 }
 
 /* perf starts each entry, and ends the list, at the start of a line. */
-static void skip_message(struct reader *reader)
+static void skip_message(struct json_reader *reader)
 {
     report(reader, LOG_LEVEL_WARN, "this is not JSON, and may be one of perf's own messages",
            "skipped it");
@@ -79,7 +79,7 @@ static void skip_message(struct reader *reader)
     while (reader->at < reader->end && *reader->at != '{' && *reader->at != ']');
 }
 
-static bool read_entry(struct reader *reader)
+static bool read_entry(struct json_reader *reader)
 {
     json_error_t error;
     reader->table->line = reader->line;
@@ -96,7 +96,7 @@ static bool read_entry(struct reader *reader)
     return true;
 }
 
-static bool read_list(struct reader *reader)
+static bool read_list(struct json_reader *reader)
 {
     while (!accept(reader, ']')) {
         if (!read_entry(reader))
@@ -107,7 +107,7 @@ static bool read_list(struct reader *reader)
     return true;
 }
 
-static bool read_member(struct reader *reader)
+static bool read_member(struct json_reader *reader)
 {
     json_error_t error;
     json_t *key = peek(reader) == '"' ? parse_value(reader, &error) : NULL;
@@ -126,7 +126,7 @@ static bool read_member(struct reader *reader)
 }
 
 /* Intel's tables put the list beside a header. */
-static bool read_object(struct reader *reader)
+static bool read_object(struct json_reader *reader)
 {
     while (!accept(reader, '}')) {
         if (!read_member(reader))
@@ -137,7 +137,7 @@ static bool read_object(struct reader *reader)
     return true;
 }
 
-static bool read_document(struct reader *reader)
+static bool read_document(struct json_reader *reader)
 {
     if (text_starts_with(reader->at, "\xef\xbb\xbf"))
         advance(reader, 3);
@@ -153,14 +153,14 @@ static bool read_document(struct reader *reader)
                      fail_damaged(reader, "there is more after the end"));
 }
 
-bool table_read(struct table *table, entry_visitor *visit)
+bool table_read(struct table_file *table, entry_visitor *visit)
 {
     struct buffer content = {0};
     struct error err;
     bool valid = file_read(table->path, TABLE_LIMIT, &content, &err);
     if (valid) {
         const char *text = buffer_text(&content);
-        struct reader reader = {
+        struct json_reader reader = {
             .table = table,
             .visit = visit,
             .at = text,

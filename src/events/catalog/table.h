@@ -8,25 +8,25 @@
 enum { TABLE_LIMIT = 64 << 20 };
 
 /* One file being read. */
-struct table {
+struct table_file {
     struct catalog *catalog;
     struct notes *notes;
     const pmu_list *cores; /* all of the machine's */
-    pmu_list served;       /* those that an entry is for unless it names one */
+    pmu_list served;       /* the PMUs of an entry that names none itself */
     const char *path;
     unsigned line;    /* of the entry at hand */
     size_t entries;   /* events and metrics seen, for whatever PMU */
     json_t *standard; /* Arm's common entries by lower-case name, once an entry has needed them */
 };
 
-typedef void entry_visitor(struct table *table, json_t *entry);
+typedef void entry_visitor(struct table_file *table, json_t *entry);
 
 /* Visits each entry of table->path, holding one in memory at a time. False, with an error in the
  * notes, if the file cannot be read or is damaged. */
-bool table_read(struct table *table, entry_visitor *visit);
+bool table_read(struct table_file *table, entry_visitor *visit);
 
 /* Adds an event or a metric. An odd entry gets a warning, or fails when it is used. */
-void entry_add(struct table *table, json_t *entry);
+void entry_add(struct table_file *table, json_t *entry);
 
 /* A string field, or NULL. */
 const char *entry_text(const json_t *entry, const char *key);
@@ -38,19 +38,19 @@ bool entry_terms(struct arena *arena, const json_t *entry, bool core, const char
 /* Whether it names a filter register, and leaves its value to the user. */
 bool entry_needs_filter(const json_t *entry);
 
-/* The core PMU that plays a hybrid's part, "cpu_core" or "cpu_atom"; or NULL. */
+/* The core PMU for a hybrid table's "cpu_core" or "cpu_atom", or NULL. */
 const struct pmu *cores_find_role(const pmu_list *cores, const char *role);
 
 /* A file or folder of tables, and the core PMUs that a mapfile gives it to. */
-struct map_row {
+struct mapfile_row {
     const char *path;
     pmu_list cores;
     bool optional; /* partial copies of Intel's repository often lack it */
 };
 
-typedef ARRAY(struct map_row) map_rows;
+typedef ARRAY(struct mapfile_row) mapfile_rows;
 
 /* Appends the rows of FOLDER/mapfile.csv, Intel's or Linux's, that are for these cores. */
-bool mapfile_read(struct arena *arena, const char *folder, const pmu_list *cores, map_rows *rows,
-                  struct error *err);
-bool map_rows_serve(const map_rows *rows, const struct pmu *core);
+bool mapfile_read(struct arena *arena, const char *folder, const pmu_list *cores,
+                  mapfile_rows *rows, struct error *err);
+bool mapfile_rows_serve(const mapfile_rows *rows, const struct pmu *core);

@@ -15,7 +15,7 @@ enum {
         1 << 16 | 1 << 17 | 1 << 20 | 1 << 22, /* usr, os, int, en: the kernel's */
 };
 
-struct table {
+struct libpfm_table {
     const char *name;
     int first_event;
     struct map events; /* from a name in lower case to its index, once one is looked for */
@@ -24,9 +24,9 @@ struct table {
     const struct pmu *pmu; /* what counts its events here, or NULL */
 };
 
-struct libpfm_choice {
+struct libpfm_state {
     bool loaded;
-    ARRAY(struct table) tables;
+    ARRAY(struct libpfm_table) tables;
 };
 
 static bool runs_on(const struct machine *machine)
@@ -43,8 +43,9 @@ static bool runs_on(const struct machine *machine)
 static void add_table(struct resolver *resolver, const pfm_pmu_info_t *info, const struct pmu *core,
                       bool native)
 {
-    struct table table = {info->name, info->first_event,   {0}, info->type == PFM_PMU_TYPE_UNCORE,
-                          native,     native ? core : NULL};
+    struct libpfm_table table = {info->name, info->first_event,
+                                 {0},        info->type == PFM_PMU_TYPE_UNCORE,
+                                 native,     native ? core : NULL};
     if (table.uncore && native) {
         const char *name = libpfm_uncore_pmu(&resolver->arena, table.name);
         table.pmu = machine_pmu(resolver->machine, name);
@@ -77,10 +78,10 @@ static void choose_tables(struct resolver *resolver)
     }
 }
 
-static const struct libpfm_choice *choice_of(struct resolver *resolver)
+static const struct libpfm_state *state_of(struct resolver *resolver)
 {
     if (!resolver->libpfm) {
-        resolver->libpfm = ARENA_NEW(&resolver->arena, struct libpfm_choice);
+        resolver->libpfm = ARENA_NEW(&resolver->arena, struct libpfm_state);
         resolver->libpfm->loaded = libpfm_load();
         if (resolver->libpfm->loaded)
             choose_tables(resolver);
@@ -113,7 +114,7 @@ static int encode_core(const char *text, struct event *event)
 }
 
 /* From the registers' values, since the library's perf encoding wants the PMU in the real /sys. */
-static int encode_uncore(const struct table *table, const char *text, struct event *event)
+static int encode_uncore(const struct libpfm_table *table, const char *text, struct event *event)
 {
     uint64_t codes[8] = {0};
     pfm_pmu_encode_arg_t argument = {
@@ -158,7 +159,7 @@ static void name_event(struct arena *arena, const string_list *typed, const pfm_
     }
 }
 
-static void explain(struct query *query, const struct table *table, const string_list *typed,
+static void explain(struct query *query, const struct libpfm_table *table, const string_list *typed,
                     const pfm_event_info_t *info, int result)
 {
     string_list names = {0};
@@ -176,10 +177,11 @@ static void explain(struct query *query, const struct table *table, const string
               suggestion.text);
 }
 
-static void say_why_foreign(struct query *query, const struct table *table, struct event *event)
+static void say_why_foreign(struct query *query, const struct libpfm_table *table,
+                            struct event *event)
 {
     const char *cpu = query->resolver->machine->cpu_model;
-    if (!table->native) /* it may stand beside this CPU's event of that name */
+    if (!table->native) /* this CPU may have its own event of that name */
         event->label = arena_printf(query->arena, "%s::%s", table->name, event->label);
     event->foreign =
         table->native
@@ -190,7 +192,7 @@ static void say_why_foreign(struct query *query, const struct table *table, stru
 }
 
 /* The library's own search is linear, and fails alike for a wrong name and a wrong unit mask. */
-static bool find_event(struct query *query, struct table *table, const char *name,
+static bool find_event(struct query *query, struct libpfm_table *table, const char *name,
                        pfm_event_info_t *info)
 {
     struct arena *arena = &query->resolver->arena;
@@ -202,7 +204,8 @@ static bool find_event(struct query *query, struct table *table, const char *nam
     return index && event_info(*index, info);
 }
 
-static enum answer add_from(struct query *query, struct table *table, const string_list *typed)
+static enum answer add_from(struct query *query, struct libpfm_table *table,
+                            const string_list *typed)
 {
     pfm_event_info_t info;
     if (!find_event(query, table, typed->items[0], &info))
@@ -213,7 +216,7 @@ static enum answer add_from(struct query *query, struct table *table, const stri
     struct event event = event_on(table->pmu ? table->pmu : &absent, "libpfm4", "");
     const char *text =
         arena_printf(query->arena, "%s::%s", table->name, text_join(query->arena, typed, ":"));
-    errno = 0; /* the library takes a stale ERANGE for its own */
+    errno = 0; /* the library would fail on an ERANGE left by an earlier call */
     int result = table->uncore ? encode_uncore(table, text, &event) : encode_core(text, &event);
     if (info.equiv) /* the unit masks are those of the event that it stands for */
         event_info(pfm.find_event(arena_printf(query->arena, "%s::%s", table->name, info.name)),
@@ -232,19 +235,6 @@ static enum answer add_from(struct query *query, struct table *table, const stri
     return ANSWER_FOUND;
 }
 
-/* Without the power PMU the library would encode these as some core event, so sysfs is asked. */
-static enum answer resolve_energy(struct query *query, const char *domain)
-{
-    const char *text = arena_printf(query->arena, "power/energy-%s/",
-                                    text_equal_nocase(domain, "dram") ? "ram" : domain);
-    struct query inner = {.resolver = query->resolver, .arena = query->arena, .err = query->err};
-    enum answer answer = spec_parse(query->arena, text, &inner.spec, query->err)
-                             ? sysfs_source.resolve(&inner)
-                             : ANSWER_FAILED;
-    query->events = inner.events;
-    return answer;
-}
-
 static bool has_event_on(const struct query *query, const struct pmu *pmu)
 {
     ARRAY_FOR_EACH (event, &query->events)
@@ -260,19 +250,18 @@ static enum answer resolve(struct query *query)
         prefix_end ? arena_strndup(query->arena, name, (size_t)(prefix_end - name)) : NULL;
     if (prefix_end)
         name = prefix_end + 2;
-    if (text_matches("RAPL_ENERGY_?*", name))
-        return resolve_energy(query, name + strlen("RAPL_ENERGY_"));
     string_list typed = text_split(query->arena, name, ":.");
     if (!typed.count)
         return ANSWER_PASS;
 
-    const struct libpfm_choice *choice = choice_of(query->resolver);
-    if (prefix && !choice->loaded)
+    const struct libpfm_state *state = state_of(query->resolver);
+    if (prefix && !state->loaded)
         return REFUSE(query, CAUSE_UNSUPPORTED, "libpfm.so.4 cannot be loaded; install libpfm4");
     bool failed = false, known_prefix = false;
     struct suggestion suggestion = {.typed = prefix};
-    for (int absent = 0; absent <= 1; absent++) { /* a PMU that is absent only explains a failure */
-        ARRAY_FOR_EACH (table, &choice->tables) {
+    /* Tables whose PMU this machine lacks come second, only to say why the event cannot count. */
+    for (int absent = 0; absent <= 1; absent++) {
+        ARRAY_FOR_EACH (table, &state->tables) {
             if (prefix)
                 suggestion_offer(&suggestion, table->name);
             if (!(prefix ? text_equal_nocase(prefix, table->name) : table->native) ||
@@ -310,8 +299,8 @@ static void list_event(const struct listing *listing, const pfm_event_info_t *in
 static void list(const struct listing *listing)
 {
     struct map seen = {0}; /* each uncore unit has a table of its own, with the same names */
-    const struct libpfm_choice *choice = choice_of(listing->resolver);
-    ARRAY_FOR_EACH (table, &choice->tables) {
+    const struct libpfm_state *state = state_of(listing->resolver);
+    ARRAY_FOR_EACH (table, &state->tables) {
         pfm_event_info_t info;
         for (int i = table->first_event; table->pmu && event_info(i, &info);
              i = pfm.get_event_next(i)) {

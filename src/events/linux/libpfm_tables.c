@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Some of these tables came after libpfm4 4.13, and are passed over where they are missing. */
-static const struct row {
+static const struct cpu_tables {
     const char *cpu, *core, *atom, *uncore;
 } rows[] = {
     {"GenuineIntel-6-2A", "snb", NULL, "snb_unc_*"},
@@ -71,7 +71,7 @@ static const struct {
 
 struct libpfm_names libpfm_names_for(const struct pmu *core)
 {
-    for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
+    for (const struct cpu_tables *row = rows; row < rows + COUNT_OF(rows); row++)
         if (pmu_matches_cpuid(core, row->cpu))
             return (struct libpfm_names){text_equal(core->name, "cpu_atom") ? row->atom : row->core,
                                          row->uncore};

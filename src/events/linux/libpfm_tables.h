@@ -1,5 +1,5 @@
-/* What must be known of libpfm4's tables from outside. The library itself looks only at the CPU and
- * the /sys that it runs on, whatever the root. */
+/* Which of libpfm4's tables belong to which CPU and PMU. The library cannot be asked, since it
+ * looks only at the CPU and the /sys that it runs on, whatever --path.rootfs says. */
 #pragma once
 
 #include "../source.h"
@@ -14,5 +14,5 @@ struct libpfm_names libpfm_names_for(const struct pmu *core);
 /* The sysfs name of an uncore table's PMU. */
 const char *libpfm_uncore_pmu(struct arena *arena, const char *table);
 
-/* Puts right an encoding that is known to be wrong. The name is in the library's spelling. */
+/* Corrects an encoding that is known to be wrong. The name is in the library's spelling. */
 void libpfm_correct(const char *table, const char *name, struct event *event);

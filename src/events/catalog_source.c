@@ -1,9 +1,9 @@
 /* Vendor tables as a source of names. */
-#include "../formats.h"
-#include "../units.h"
 #include "base/text.h"
+#include "formats.h"
+#include "units.h"
 
-/* Linux's names for units that it has under another name on some CPUs. */
+/* Units that the kernel lists under another name on some CPUs. */
 static const struct {
     const char *unit, *fallback;
 } renamed_units[] = {{"uncore_clock", "uncore_cbox_0"}, {"uncore_cncu", "uncore_clock"}};
@@ -54,13 +54,13 @@ bool catalog_source_encode(struct query *query, const struct catalog_event *entr
     if (formats_encode_text(query, pmu, entry->terms, event) &&
         (!entry->scale_unit || units_apply_joined(event, entry->scale_unit, query->err)))
         return true;
-    query->err->cause =
-        CAUSE_UNSUPPORTED; /* the table and the kernel disagree; the user is right */
+    /* The table and the kernel disagree, which is no mistake of the user's. */
+    query->err->cause = CAUSE_UNSUPPORTED;
     error_prefix(query->err, "the catalog gives it as %.200s, but ", entry->terms);
     return false;
 }
 
-/* One core type that cannot encode it does not take it from the other. */
+/* On a hybrid, an event that one core type cannot encode is still counted on the other. */
 static void add_on(struct query *query, const struct pmu *pmu)
 {
     const struct catalog_event *entry = catalog_source_find(query, query->spec.name, pmu);

@@ -1,6 +1,6 @@
-/* Modifiers and `mode`. The kernel accepts some restrictions that it then cannot honour. */
+#include "modifiers.h"
+
 #include "base/text.h"
-#include "source.h"
 
 enum {
     SOFTWARE_TASK_CLOCK = 1,
@@ -9,34 +9,34 @@ enum {
     SOFTWARE_CGROUP_SWITCHES = 11,
 };
 
-enum split {
-    SPLIT_BY_MODE,
-    SPLIT_KERNEL_ONLY, /* happens in the kernel, so counts 0 without it */
-    SPLIT_IGNORED,     /* counts everything, whatever is excluded */
-    SPLIT_REFUSED,     /* the PMU takes no exclude bits */
+enum mode_support {
+    COUNTS_BY_MODE,
+    COUNTS_IN_KERNEL, /* happens in the kernel, so counts 0 without it */
+    IGNORES_MODE,     /* counts everything, whatever is excluded */
+    REFUSES_MODE,     /* the PMU takes no exclude bits */
 };
 
-static enum split split_of(const struct event *event)
+static enum mode_support mode_support_of(const struct event *event)
 {
     if (event->pmu_kind == PMU_CORE)
-        return SPLIT_BY_MODE;
+        return COUNTS_BY_MODE;
     if (text_equal(event->pmu, "tracepoint"))
-        return SPLIT_KERNEL_ONLY;
+        return COUNTS_IN_KERNEL;
     if (!text_equal(event->pmu, "software"))
-        return SPLIT_REFUSED;
+        return REFUSES_MODE;
     if (event->config <= SOFTWARE_TASK_CLOCK)
-        return SPLIT_IGNORED;
+        return IGNORES_MODE;
     bool scheduler = event->config == SOFTWARE_CONTEXT_SWITCHES ||
                      event->config == SOFTWARE_CPU_MIGRATIONS ||
                      event->config == SOFTWARE_CGROUP_SWITCHES;
-    return scheduler ? SPLIT_KERNEL_ONLY : SPLIT_BY_MODE;
+    return scheduler ? COUNTS_IN_KERNEL : COUNTS_BY_MODE;
 }
 
-static const char *why_misleading(const struct event *event, enum split split)
+static const char *why_misleading(const struct event *event, enum mode_support support)
 {
-    if (split == SPLIT_IGNORED && (event->exclude_user || event->exclude_kernel))
+    if (support == IGNORES_MODE && (event->exclude_user || event->exclude_kernel))
         return "the clock runs in every mode, whatever the modifier says; remove the modifier";
-    if (split == SPLIT_KERNEL_ONLY && event->exclude_kernel && !event->fires_in_user_mode)
+    if (support == COUNTS_IN_KERNEL && event->exclude_kernel && !event->fires_in_user_mode)
         return "it happens in the kernel, so it would always read 0; remove the modifier";
     if (event->pmu_kind != PMU_CORE && event->exclude_host)
         return "only hardware counters can tell a guest's work from the host's; remove the "
@@ -56,15 +56,15 @@ static const char *label_with(struct arena *arena, const char *label, unsigned e
     return excluded ? arena_printf(arena, "%s%s", label, suffix) : label;
 }
 
-bool restriction_apply(struct arena *arena, struct event *event, struct restriction restriction,
-                       enum mode mode, struct error *err)
+bool modifiers_apply(struct arena *arena, struct event *event, struct modifiers modifiers,
+                     enum mode mode, struct error *err)
 {
-    enum split split = split_of(event);
-    unsigned excluded = restriction.excluded;
-    if (excluded && split == SPLIT_REFUSED)
+    enum mode_support support = mode_support_of(event);
+    unsigned excluded = modifiers.excluded;
+    if (excluded && support == REFUSES_MODE)
         return FAIL(err, CAUSE_INVALID, "the %s PMU counts in every mode and takes no modifier",
                     event->pmu);
-    if (mode != MODE_ALL && !restriction.names_level && split == SPLIT_BY_MODE)
+    if (mode != MODE_ALL && !modifiers.names_level && support == COUNTS_BY_MODE)
         excluded |= EXCLUDE_HYPERVISOR | (mode == MODE_USER ? EXCLUDE_KERNEL : EXCLUDE_USER);
     if (!(~excluded & EXCLUDE_LEVELS) || !(~excluded & EXCLUDE_SYSTEMS))
         return FAIL(err, CAUSE_INVALID, "its modifiers leave nothing to count");
@@ -76,6 +76,6 @@ bool restriction_apply(struct arena *arena, struct event *event, struct restrict
     event->exclude_host = excluded & EXCLUDE_HOST;
     event->label = label_with(arena, event->label, excluded);
     if (!event->foreign)
-        event->foreign = why_misleading(event, split);
+        event->foreign = why_misleading(event, support);
     return true;
 }

@@ -1,5 +1,5 @@
 /* On a Mac, only the events of the chip's own database are counted. */
-#include "../source.h"
+#include "../lookup_order.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -123,7 +123,7 @@ static void list_linux_names(const struct listing *listing)
     generic_source.list(listing);
 }
 
-const struct source *const sources[] = {
+const struct source *const lookup_order[] = {
     &(const struct source){.resolve = resolve, .list = list},
     &(const struct source){.resolve = resolve_linux_name, .list = list_linux_names},
     &kpep_catalog_source,
@@ -153,7 +153,7 @@ static const char *choose_counters(struct query *query, struct event *event, uin
     return NULL;
 }
 
-void sources_adjust(struct query *query, struct event *event)
+void system_adjust_event(struct query *query, struct event *event)
 {
     if (!event->foreign)
         event->foreign =

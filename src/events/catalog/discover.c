@@ -10,13 +10,13 @@ static const char *const arch_folders[] = {"", "/arch", "/pmu-events/arch",
                                            "/tools/perf/pmu-events/arch"};
 static const char *const architectures[] = {"", "/x86", "/arm64"};
 
-static bool read_file(struct table *table, const char *path)
+static bool read_file(struct table_file *table, const char *path)
 {
     table->path = path;
     return table_read(table, entry_add);
 }
 
-static bool read_file_or_folder(struct table *table, struct arena *arena, const char *path)
+static bool read_file_or_folder(struct table_file *table, struct arena *arena, const char *path)
 {
     if (!file_exists("%s/.", path))
         return read_file(table, path);
@@ -28,19 +28,20 @@ static bool read_file_or_folder(struct table *table, struct arena *arena, const 
     return valid;
 }
 
-static void warn_of_unserved(const struct table *table, const char *path, const map_rows *rows)
+static void warn_of_unserved(const struct table_file *table, const char *path,
+                             const mapfile_rows *rows)
 {
     ARRAY_FOR_EACH (core, table->cores)
-        if (!map_rows_serve(rows, *core))
+        if (!mapfile_rows_serve(rows, *core))
             notes_add(table->notes, LOG_LEVEL_WARN,
                       "%s: has no table for this CPU (%s); a newer copy may have one", path,
                       *(*core)->cpu_model ? (*core)->cpu_model : "unidentified");
 }
 
-static bool read_mapped(struct table *table, struct arena *arena, const char *path,
+static bool read_mapped(struct table_file *table, struct arena *arena, const char *path,
                         const string_list *folders)
 {
-    map_rows rows = {0};
+    mapfile_rows rows = {0};
     struct error err;
     ARRAY_FOR_EACH (folder, folders) {
         if (!mapfile_read(arena, *folder, table->cores, &rows, &err)) {
@@ -77,7 +78,7 @@ static pmu_list guess_cores(struct arena *arena, const char *path, const pmu_lis
     return named;
 }
 
-static bool read_unmapped(struct table *table, struct arena *arena, const char *path)
+static bool read_unmapped(struct table_file *table, struct arena *arena, const char *path)
 {
     table->served = guess_cores(arena, path, table->cores);
     if (!read_file_or_folder(table, arena, path))
@@ -109,7 +110,7 @@ bool catalog_load(struct catalog *catalog, const char *path, const pmu_list *cor
                 ARRAY_APPEND(&scratch, &mapped, folder);
         }
     }
-    struct table table = {.catalog = catalog, .notes = notes, .cores = cores};
+    struct table_file table = {.catalog = catalog, .notes = notes, .cores = cores};
     size_t errors = notes->errors;
     bool valid = mapped.count ? read_mapped(&table, &scratch, path, &mapped)
                               : read_unmapped(&table, &scratch, path);
