@@ -7,6 +7,7 @@ enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARN, LOG_LEVEL_ERRO
 enum log_format { LOG_FORMAT_LOGFMT, LOG_FORMAT_JSON };
 
 void log_configure(enum log_level threshold, enum log_format format);
+bool log_enabled(enum log_level level);
 const char *log_level_name(enum log_level level);
 
 /* Each format string may log a burst of 100 lines, then one a second, so that one noisy message

@@ -32,6 +32,11 @@ void log_configure(enum log_level threshold, enum log_format format)
     logger.format = format;
 }
 
+bool log_enabled(enum log_level level)
+{
+    return level >= logger.threshold;
+}
+
 const char *log_level_name(enum log_level level)
 {
     static const char *const names[] = {"debug", "info", "warn", "error"};
@@ -88,7 +93,7 @@ static void format_logfmt(struct buffer *line, const char *stamp, const char *le
 void log_write(enum log_level level, const char *format, ...)
 {
     size_t dropped;
-    if (level < logger.threshold || !within_rate_limit(format, &dropped))
+    if (!log_enabled(level) || !within_rate_limit(format, &dropped))
         return;
 
     struct arena scratch = {0};

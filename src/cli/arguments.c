@@ -1,4 +1,4 @@
-#include "flags.h"
+#include "arguments.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -92,14 +92,15 @@ static bool set_flag(struct arguments *arguments, enum flag flag, const char *va
     }
 }
 
-static bool set_verb(struct arguments *arguments, const char *name, struct error *err)
+static bool set_command(struct arguments *arguments, const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
-    arguments->verb_given = true;
-    for (arguments->verb = VERB_SERVE; arguments->verb < VERB_COUNT; arguments->verb++) {
-        if (text_equal(name, verb_table[arguments->verb].name))
+    arguments->command_given = true;
+    for (arguments->command = COMMAND_SERVE; arguments->command < COMMAND_COUNT;
+         arguments->command++) {
+        if (text_equal(name, command_table[arguments->command].name))
             return true;
-        suggestion_offer(&suggestion, verb_table[arguments->verb].name);
+        suggestion_offer(&suggestion, command_table[arguments->command].name);
     }
     return FAIL(err, CAUSE_INVALID, "unknown command \"%s\"%s", name, suggestion.text);
 }
@@ -139,16 +140,17 @@ static const char *describe_flags(struct arena *arena, struct option *options)
     return letters;
 }
 
-static bool suits_verb(const struct arguments *arguments, unsigned given, size_t operands,
-                       struct error *err)
+static bool suits_command(const struct arguments *arguments, unsigned given, size_t operands,
+                          struct error *err)
 {
-    const struct verb_info *verb = &verb_table[arguments->verb];
+    const struct command_info *command = &command_table[arguments->command];
     for (enum flag flag = FLAG_CONFIG; flag < FLAG_COUNT; flag++)
-        if ((given >> flag & 1) && !(flag_table[flag].verbs >> arguments->verb & 1))
-            return FAIL(err, CAUSE_INVALID, "%s does not take --%s", verb->name,
+        if ((given >> flag & 1) && !(flag_table[flag].commands >> arguments->command & 1))
+            return FAIL(err, CAUSE_INVALID, "%s does not take --%s", command->name,
                         flag_table[flag].name);
-    return (operands >= verb->fewest_operands && operands <= verb->most_operands) ||
-           FAIL(err, CAUSE_INVALID, "usage: pmu-exporter %s [FLAGS]%s", verb->name, verb->operands);
+    return (operands >= command->fewest_operands && operands <= command->most_operands) ||
+           FAIL(err, CAUSE_INVALID, "usage: pmu-exporter %s [FLAGS]%s", command->name,
+                command->operands);
 }
 
 bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *err)
@@ -162,12 +164,12 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
     for (int code, word = 1; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;
          word = optind) {
         enum flag flag = flag_for(code);
-        if (code == OPERAND && !arguments->verb_given) {
-            if (!set_verb(arguments, optarg, err))
+        if (code == OPERAND && !arguments->command_given) {
+            if (!set_command(arguments, optarg, err))
                 return false;
         } else if (code == OPERAND) {
             ARRAY_APPEND(arena, &operands, optarg);
-            if (arguments->verb == VERB_STAT) /* the rest belongs to the command */
+            if (arguments->command == COMMAND_STAT) /* the rest belongs to the command */
                 break;
         } else if (flag == FLAG_COUNT) {
             return refuse_flag(arena, code, argv[word], err);
@@ -182,5 +184,5 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         ARRAY_APPEND(arena, &operands, argv[i]);
     arguments->invocation.arguments = operands.items;
     return arguments->help || arguments->version ||
-           suits_verb(arguments, given, operands.count - 1, err);
+           suits_command(arguments, given, operands.count - 1, err);
 }

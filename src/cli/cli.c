@@ -6,30 +6,18 @@
 
 #include <stdio.h>
 
-static enum log_level threshold = LOG_LEVEL_INFO;
-
-void command_print_notes(struct notes *notes)
+static int run(enum command command, const struct invocation *invocation)
 {
-    fflush(stdout);
-    ARRAY_FOR_EACH (note, &notes->list)
-        if (note->level >= threshold)
-            fprintf(stderr, "%s%s\n", note->level == LOG_LEVEL_WARN ? "warning: " : "",
-                    text_printable(&notes->arena, note->text));
-    notes_free(notes);
-}
-
-static int run(enum verb verb, const struct invocation *invocation)
-{
-    switch (verb) {
-    case VERB_CHECK:
+    switch (command) {
+    case COMMAND_CHECK:
         return (int)command_check(invocation);
-    case VERB_LIST:
+    case COMMAND_LIST:
         return (int)command_list(invocation);
-    case VERB_DESCRIBE:
+    case COMMAND_DESCRIBE:
         return (int)command_describe(invocation);
-    case VERB_DOCTOR:
+    case COMMAND_DOCTOR:
         return (int)command_doctor(invocation);
-    case VERB_STAT:
+    case COMMAND_STAT:
         return command_stat(invocation);
     default:
         return (int)daemon_run(&invocation->setup, invocation->systemd_socket, invocation->backend);
@@ -46,15 +34,14 @@ int cli_main(int argc, char **argv, struct backend *(*make_backend)(const char *
                 text_printable(&arguments.arena, err.text));
         status = STATUS_USAGE;
     } else if (arguments.help) {
-        arguments_print_help(&arguments);
+        flags_print_help(arguments.command, arguments.command_given);
     } else if (arguments.version) {
         puts("pmu-exporter " PMU_VERSION);
     } else {
-        threshold = arguments.log_level;
         log_configure(arguments.log_level, arguments.log_format);
         struct backend *backend = make_backend(arguments.invocation.setup.root);
         arguments.invocation.backend = backend;
-        status = run(arguments.verb, &arguments.invocation);
+        status = run(arguments.command, &arguments.invocation);
         backend->destroy(backend);
     }
     arena_free(&arguments.arena);

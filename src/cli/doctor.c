@@ -1,5 +1,7 @@
 /* `doctor`: the machine, and whatever stands in the way of counting on it. */
-#include "doctor.h"
+#include "examination.h"
+#include "inventory.h"
+#include "record.h"
 
 #include "base/text.h"
 #include "daemon/pipeline.h"
@@ -9,20 +11,6 @@
 #include <stdio.h>
 
 enum { MOST_COUNTERS = 32 };
-
-void finding_add(struct examination *exam, const char *check, enum severity severity,
-                 const char *remedy, const char *format, ...)
-{
-    static const char *const names[] = {"ok", "warning", "problem"};
-    va_list arguments;
-    va_start(arguments, format);
-    const char *detail = arena_vprintf(exam->arena, format, arguments);
-    va_end(arguments);
-    json_array_append_new(exam->findings,
-                          json_pack("{ss ss so so}", "check", check, "status", names[severity],
-                                    "detail", json_text(detail), "remedy",
-                                    json_text(severity == SEVERITY_OK ? NULL : remedy)));
-}
 
 static event_list resolve(struct examination *exam, const char *name)
 {

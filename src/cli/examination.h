@@ -1,4 +1,4 @@
-/* The parts of `doctor`. */
+/* The findings that `doctor` collects about this machine. */
 #pragma once
 
 #include "prober.h"
@@ -17,10 +17,6 @@ struct examination {
 void finding_add(struct examination *exam, const char *check, enum severity severity,
                  const char *remedy, const char *format, ...) PRINTF_LIKE(5);
 
-/* The machine's CPUs, counters and PMUs, and the same as text. */
-json_t *inventory_to_json(struct arena *arena, const struct machine *machine);
-void inventory_print(struct arena *arena, const struct machine *machine);
-
 /* The rest is in each operating system's folder. */
 
 /* False, with a finding, if merely trying to count would end this process. */
@@ -28,6 +24,3 @@ bool doctor_may_count(struct examination *exam);
 
 /* Adds the findings that follow from the system's settings, once counting has been tried. */
 void doctor_examine_system(struct examination *exam);
-
-/* Saves what machine_load and the resolver read, as a tar file. */
-bool doctor_record(const struct machine *machine, const char *path, struct error *err);

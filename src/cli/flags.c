@@ -1,23 +1,26 @@
 #include "flags.h"
 
+#include "base/memory.h"
+
+#include <stdint.h>
 #include <stdio.h>
 
 enum {
-    SERVE = 1 << VERB_SERVE,
-    CHECK = 1 << VERB_CHECK,
-    DOCTOR = 1 << VERB_DOCTOR,
-    STAT = 1 << VERB_STAT,
-    ALL = (1 << VERB_COUNT) - 1,
+    SERVE = 1 << COMMAND_SERVE,
+    CHECK = 1 << COMMAND_CHECK,
+    DOCTOR = 1 << COMMAND_DOCTOR,
+    STAT = 1 << COMMAND_STAT,
+    ALL = (1 << COMMAND_COUNT) - 1,
 };
 
-const struct verb_info verb_table[VERB_COUNT] = {
-    [VERB_SERVE] = {"serve", "", "Serve metrics (the default). SIGHUP reloads.", 0, 0},
-    [VERB_CHECK] = {"check", "", "Validate the configuration here, and print the plan.", 0, 0},
-    [VERB_LIST] = {"list", " [PATTERN]", "List events, presets and metrics.", 0, 1},
-    [VERB_DESCRIBE] = {"describe", " EVENT", "Show an event's source and encoding.", 1, 1},
-    [VERB_DOCTOR] = {"doctor", "", "Explain what stands in the way of counting.", 0, 0},
-    [VERB_STAT] = {"stat", " [-- COMMAND...]", "Print counts for the machine or for a command.", 0,
-                   SIZE_MAX},
+const struct command_info command_table[COMMAND_COUNT] = {
+    [COMMAND_SERVE] = {"serve", "", "Serve metrics (the default). SIGHUP reloads.", 0, 0},
+    [COMMAND_CHECK] = {"check", "", "Validate the configuration here, and print the plan.", 0, 0},
+    [COMMAND_LIST] = {"list", " [PATTERN]", "List events, presets and metrics.", 0, 1},
+    [COMMAND_DESCRIBE] = {"describe", " EVENT", "Show an event's source and encoding.", 1, 1},
+    [COMMAND_DOCTOR] = {"doctor", "", "Explain what stands in the way of counting.", 0, 0},
+    [COMMAND_STAT] = {"stat", " [-- COMMAND...]", "Print counts for the machine or for a command.",
+                      0, SIZE_MAX},
 };
 
 const struct flag_info flag_table[FLAG_COUNT] = {
@@ -46,28 +49,29 @@ const struct flag_info flag_table[FLAG_COUNT] = {
     [FLAG_HELP] = {"help", 'h', ALL, NULL, "print help; also after a command"},
 };
 
-static void print_verbs(struct arena *arena)
+static void print_commands(struct arena *arena)
 {
     puts("Usage: pmu-exporter [COMMAND] [FLAGS]\n\n"
          "A Prometheus exporter for CPU performance counters.\n\nCommands:");
-    for (enum verb verb = VERB_SERVE; verb < VERB_COUNT; verb++)
+    for (enum command command = COMMAND_SERVE; command < COMMAND_COUNT; command++)
         printf("  %-22s %s\n",
-               arena_printf(arena, "%s%s", verb_table[verb].name, verb_table[verb].operands),
-               verb_table[verb].help);
+               arena_printf(arena, "%s%s", command_table[command].name,
+                            command_table[command].operands),
+               command_table[command].help);
 }
 
-void arguments_print_help(const struct arguments *arguments)
+void flags_print_help(enum command command, bool command_given)
 {
     struct arena arena = {0};
-    const struct verb_info *verb = &verb_table[arguments->verb];
-    unsigned shown = arguments->verb_given ? 1U << arguments->verb : SERVE;
-    if (arguments->verb_given)
-        printf("Usage: pmu-exporter %s [FLAGS]%s\n\n%s\n", verb->name, verb->operands, verb->help);
+    const struct command_info *info = &command_table[command];
+    unsigned shown = command_given ? 1U << command : SERVE;
+    if (command_given)
+        printf("Usage: pmu-exporter %s [FLAGS]%s\n\n%s\n", info->name, info->operands, info->help);
     else
-        print_verbs(&arena);
+        print_commands(&arena);
     puts("\nFlags:");
     for (const struct flag_info *flag = flag_table; flag < flag_table + FLAG_COUNT; flag++) {
-        if (!(flag->verbs & shown) && (arguments->verb_given || flag != &flag_table[FLAG_JSON]))
+        if (!(flag->commands & shown) && (command_given || flag != &flag_table[FLAG_JSON]))
             continue;
         const char *letter = flag->letter ? arena_printf(&arena, "-%c,", flag->letter) : "";
         printf("  %3s --%-24s %s\n", letter,

@@ -1,9 +1,20 @@
 /* The commands and flags, as tables that both the parser and the help read. */
 #pragma once
 
-#include "arguments.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-struct verb_info {
+enum command {
+    COMMAND_SERVE,
+    COMMAND_CHECK,
+    COMMAND_LIST,
+    COMMAND_DESCRIBE,
+    COMMAND_DOCTOR,
+    COMMAND_STAT,
+    COMMAND_COUNT
+};
+
+struct command_info {
     const char *name, *operands, *help;
     size_t fewest_operands, most_operands;
 };
@@ -33,10 +44,13 @@ enum flag {
 struct flag_info {
     const char *name;
     char letter;       /* or 0 */
-    unsigned verbs;    /* a bit for each that takes it */
+    unsigned commands; /* a bit for each that takes it */
     const char *value; /* or NULL */
     const char *help;
 };
 
-extern const struct verb_info verb_table[VERB_COUNT];
+extern const struct command_info command_table[COMMAND_COUNT];
 extern const struct flag_info flag_table[FLAG_COUNT];
+
+/* Prints the help of a command, or the overview if none was named. */
+void flags_print_help(enum command command, bool command_given);

@@ -1,6 +1,7 @@
 /* The machine as `doctor` shows it. */
+#include "inventory.h"
 #include "base/text.h"
-#include "doctor.h"
+#include "report.h"
 
 #include <stdio.h>
 #include <string.h>

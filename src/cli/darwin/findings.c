@@ -1,5 +1,6 @@
 /* On macOS the only setting that stands in the way of counting is the user. */
-#include "../doctor.h"
+#include "../examination.h"
+#include "../record.h"
 
 #include <unistd.h>
 

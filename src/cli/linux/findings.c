@@ -1,5 +1,5 @@
 /* Linux's settings that decide whether, and how well, counting works. */
-#include "../doctor.h"
+#include "../examination.h"
 #include "base/file.h"
 #include "events/tracefs.h"
 

@@ -1,6 +1,6 @@
 /* `doctor --record`. Only files and fields that are named here are saved, so that no host name or
  * serial number gets in: cpuinfo's Serial and topology/ppin are both one. */
-#include "../doctor.h"
+#include "../record.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "events/tracefs.h"
