@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "config/config.h"
 
-/* The stated limits. */
+/* The limits that docs/security.md states. */
 enum {
     HTTP_MAX_CONNECTIONS = 128,
     HTTP_MAX_HEADER_BYTES = 16 << 10,

@@ -28,7 +28,7 @@ static const char *footnote(struct footnotes *notes, const char *text)
 }
 
 /* "yes", "no [1]" or "partly [1,2]". */
-static const char *verdict(struct footnotes *notes, const json_t *item)
+static const char *counts_column(struct footnotes *notes, const json_t *item)
 {
     string_list reasons = report_texts(notes->arena, item, "reasons");
     ARRAY_FOR_EACH (reason, &reasons)
@@ -51,8 +51,8 @@ static void print_item(struct footnotes *notes, const json_t *item)
 {
     struct arena *arena = notes->arena;
     const char *description = report_text(arena, item, "description");
-    int column =
-        printf("  %-*s %s", NAME_WIDTH, report_text(arena, item, "name"), verdict(notes, item));
+    int column = printf("  %-*s %s", NAME_WIDTH, report_text(arena, item, "name"),
+                        counts_column(notes, item));
     if (*description)
         column += printf("%*s", column < TEXT_COLUMN ? TEXT_COLUMN - column : 2, "");
     report_paragraph(description, column);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "presets/presets.h"
 
-struct search {
+struct list_search {
     struct prober *prober;
     const string_list *globs;
     bool in_descriptions;
@@ -11,7 +11,7 @@ struct search {
     struct map metric_names;
 };
 
-static bool is_wanted(const struct search *search, const struct event_name *name)
+static bool is_wanted(const struct list_search *search, const struct event_name *name)
 {
     ARRAY_FOR_EACH (glob, search->globs)
         if (search->in_descriptions ? text_matches(*glob, name->description)
@@ -42,7 +42,7 @@ static void note_outcome(json_t *item, const char *pmu, const char *problem)
 
 static void add_event(void *context, const struct event_name *name)
 {
-    struct search *search = context;
+    struct list_search *search = context;
     if (!is_wanted(search, name))
         return;
     json_t *item = add_item(search->events, name);
@@ -88,7 +88,7 @@ static void note_plan(json_t *item, const struct plan *plan, bool is_metric)
 }
 
 /* Plans a group that holds nothing else, so the answer is the one that `serve` would give. */
-static void add_planned(struct search *search, const struct event_name *name, const char *expr)
+static void add_planned(struct list_search *search, const struct event_name *name, const char *expr)
 {
     json_t *item = add_item(expr ? search->metrics : search->presets, name);
     if (expr)
@@ -113,7 +113,7 @@ static void add_planned(struct search *search, const struct event_name *name, co
     arena_free(&config.arena);
 }
 
-static void add_metric(struct search *search, const char *name, const char *source,
+static void add_metric(struct list_search *search, const char *name, const char *source,
                        const char *help, const char *expr)
 {
     struct arena *arena = &search->prober->survey->arena;
@@ -131,7 +131,7 @@ static bool has_event(void *resolver, const char *name)
     return resolver_has(resolver, name);
 }
 
-static void add_preset_metrics(struct search *search, const struct preset *preset,
+static void add_preset_metrics(struct list_search *search, const struct preset *preset,
                                const char *design)
 {
     struct survey *survey = search->prober->survey;
@@ -141,7 +141,7 @@ static void add_preset_metrics(struct search *search, const struct preset *prese
             add_metric(search, (*row)->name, "preset", (*row)->help, (*row)->text);
 }
 
-static void add_metrics(struct search *search)
+static void add_metrics(struct list_search *search)
 {
     const struct survey *survey = search->prober->survey;
     ARRAY_FOR_EACH (metric, &survey->setup.config->metrics)
@@ -161,8 +161,8 @@ static void add_metrics(struct search *search)
 
 json_t *listing_make(struct prober *prober, const string_list *globs, bool in_descriptions)
 {
-    struct search search = {prober,       globs, in_descriptions, json_array(), json_array(),
-                            json_array(), {0}};
+    struct list_search search = {prober,       globs, in_descriptions, json_array(), json_array(),
+                                 json_array(), {0}};
     resolver_list(prober->survey->resolver, add_event, &search);
     for (const struct preset *const *preset = presets; *preset; preset++) {
         const struct event_name name = {(*preset)->name, "preset", (*preset)->help, "presets"};

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-struct fingerprint {
+struct password_digest {
     unsigned char bytes[32];
 };
 
@@ -14,4 +14,5 @@ bool bcrypt_available(struct error *err);
 bool bcrypt_matches(const char *password, const char *hash);
 
 /* A quick digest under a key that is new in each process, so that a cache holds no password. */
-struct fingerprint bcrypt_fingerprint(const char *user, const char *password, const char *hash);
+struct password_digest bcrypt_cache_digest(const char *user, const char *password,
+                                           const char *hash);

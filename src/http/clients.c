@@ -50,7 +50,7 @@ struct client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-void client_enter(struct client *client, enum phase phase)
+void client_enter(struct client *client, enum client_phase phase)
 {
     if (client->phase == phase || client->phase == PHASE_CLOSING)
         return;
@@ -60,7 +60,7 @@ void client_enter(struct client *client, enum phase phase)
 
 void client_drop(struct client *client)
 {
-    if (client->phase == PHASE_RESPONDING) { /* or the kernel would keep what is unsent */
+    if (client->phase == PHASE_RESPONDING) { /* or the kernel would keep the unsent bytes */
         const struct linger at_once = {.l_onoff = 1};
         setsockopt(client->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
     }
@@ -86,7 +86,7 @@ uint64_t clients_expire(struct clients *clients, uint64_t now)
     return next;
 }
 
-static struct client *longest_in(const struct clients *clients, enum phase phase)
+static struct client *longest_in(const struct clients *clients, enum client_phase phase)
 {
     struct client *longest = NULL;
     for (size_t i = 0; i < clients->count; i++)
@@ -96,13 +96,14 @@ static struct client *longest_in(const struct clients *clients, enum phase phase
     return longest;
 }
 
-/* A flood fills one phase, so taking from the fullest spares a scraper that is in another. */
-static enum phase fullest_phase(const struct clients *clients)
+/* The connections of a flood are mostly in one phase. Dropping from the fullest phase therefore
+ * spares a scraper that is in another. */
+static enum client_phase fullest_phase(const struct clients *clients)
 {
     size_t counts[PHASE_COUNT] = {0};
     for (size_t i = 0; i < clients->count; i++)
         counts[clients->all[i]->phase]++;
-    enum phase other =
+    enum client_phase other =
         counts[PHASE_IDLE] > counts[PHASE_RESPONDING] ? PHASE_IDLE : PHASE_RESPONDING;
     return counts[other] > counts[PHASE_REQUESTING] ? other : PHASE_REQUESTING;
 }

@@ -1,11 +1,12 @@
-/* The open connections: what each is doing, how long it may take, and which goes when they are too
- * many. libmicrohttpd's own timeout would spare a client that trickles. */
+/* The open connections: what each is doing, how long it may take, and which to drop when there are
+ * too many. libmicrohttpd's own timeout would never end a client that keeps sending single bytes.
+ */
 #pragma once
 
 #include "listeners.h"
 #include "settings.h"
 
-enum phase {
+enum client_phase {
     PHASE_REQUESTING, /* the handshake and the request are arriving */
     PHASE_WAITING,    /* suspended until its password is checked */
     PHASE_RESPONDING,
@@ -17,14 +18,14 @@ enum phase {
 struct client {
     struct MHD_Connection *connection;
     int socket;
-    enum phase phase;
-    struct host host;
-    struct http_settings *settings; /* those of its handshake */
+    enum client_phase phase;
+    struct client_host host;
+    struct http_settings *settings; /* as they were when it connected */
     const char *tls_refusal;
     uint64_t opened, since; /* `since` is when the phase began */
     size_t response_bytes;
-    struct attempt *attempt; /* while it is waiting */
-    bool turned_away;        /* it waited in vain */
+    struct password_attempt *attempt; /* while it is waiting */
+    bool turned_away;                 /* it left the password queue unchecked, and gets a 429 */
 };
 
 struct clients {
@@ -37,7 +38,7 @@ struct client *clients_add(struct clients *clients, struct MHD_Connection *conne
 void clients_remove(struct clients *clients, struct client *client);
 
 struct client *client_of(struct MHD_Connection *connection);
-void client_enter(struct client *client, enum phase phase);
+void client_enter(struct client *client, enum client_phase phase);
 
 /* Cuts the connection. libmicrohttpd notices on its next run. */
 void client_drop(struct client *client);
@@ -45,7 +46,8 @@ void client_drop(struct client *client);
 /* Drops the clients whose time is up. Returns the next deadline, or UINT64_MAX. */
 uint64_t clients_expire(struct clients *clients, uint64_t now);
 
-/* Drops one client for a newcomer, if one has had its chance. Returns when to try again. */
+/* Drops one client to admit a new one, unless it entered its phase only a moment ago. Returns when
+ * to try again. */
 uint64_t clients_make_room(struct clients *clients, uint64_t now);
 
 /* Drops the slowest readers while the responses on their way hold too much memory. */

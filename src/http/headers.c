@@ -6,26 +6,26 @@
 
 enum { UNNAMED, REFUSED, FULL_QUALITY = 1000 };
 
-struct span {
+struct header_word {
     const char *start;
     size_t length;
 };
 
 /* One element of a list such as `text/plain;version=0.0.4;q=0.5, ...`. */
-struct element {
-    struct span name, version;
+struct header_element {
+    struct header_word name, version;
     int weight;
 };
 
-static bool span_is(struct span span, const char *text)
+static bool word_equals(struct header_word word, const char *text)
 {
-    return span.length == strlen(text) && strncasecmp(span.start, text, span.length) == 0;
+    return word.length == strlen(text) && strncasecmp(word.start, text, word.length) == 0;
 }
 
-static struct span take_word(const char **at)
+static struct header_word take_word(const char **at)
 {
     *at += strspn(*at, " \t");
-    struct span word = {*at, strcspn(*at, " \t,;=")};
+    struct header_word word = {*at, strcspn(*at, " \t,;=")};
     if (**at == '"') {
         word.start = ++*at;
         while (**at && **at != '"')
@@ -39,7 +39,7 @@ static struct span take_word(const char **at)
     return word;
 }
 
-static int parse_quality(struct span text)
+static int parse_quality(struct header_word text)
 {
     int quality = text.length && *text.start == '1' ? FULL_QUALITY : 0;
     const char *point = memchr(text.start, '.', text.length), *end = text.start + text.length;
@@ -48,19 +48,19 @@ static int parse_quality(struct span text)
     return quality < FULL_QUALITY ? quality : FULL_QUALITY;
 }
 
-static struct element take_element(const char **at)
+static struct header_element take_element(const char **at)
 {
-    struct element element = {.name = take_word(at), .weight = REFUSED + FULL_QUALITY};
+    struct header_element element = {.name = take_word(at), .weight = REFUSED + FULL_QUALITY};
     while (**at == ';') {
         ++*at;
-        struct span key = take_word(at);
+        struct header_word key = take_word(at);
         if (**at != '=')
             continue;
         ++*at;
-        struct span value = take_word(at);
-        if (span_is(key, "q"))
+        struct header_word value = take_word(at);
+        if (word_equals(key, "q"))
             element.weight = REFUSED + parse_quality(value);
-        else if (span_is(key, "version"))
+        else if (word_equals(key, "version"))
             element.version = value;
     }
     *at += strcspn(*at, ",");
@@ -68,32 +68,34 @@ static struct element take_element(const char **at)
     return element;
 }
 
-static void weigh(int *weight, const struct element *element, const char *name, const char *version)
+static void weigh(int *weight, const struct header_element *element, const char *name,
+                  const char *version)
 {
-    bool version_fits = !version || !element->version.length || span_is(element->version, version);
-    if (span_is(element->name, name) && version_fits && element->weight > *weight)
+    bool version_fits =
+        !version || !element->version.length || word_equals(element->version, version);
+    if (word_equals(element->name, name) && version_fits && element->weight > *weight)
         *weight = element->weight;
 }
 
-void headers_read_accept(struct preferences *preferences, const char *value)
+void headers_read_accept(struct accept_weights *weights, const char *value)
 {
     while (*value) {
-        struct element element = take_element(&value);
-        weigh(&preferences->openmetrics, &element, "application/openmetrics-text", "1.0.0");
-        weigh(&preferences->plain, &element, "text/plain", "0.0.4");
-        weigh(&preferences->any_text, &element, "text/*", NULL);
-        weigh(&preferences->any_type, &element, "*/*", NULL);
+        struct header_element element = take_element(&value);
+        weigh(&weights->openmetrics, &element, "application/openmetrics-text", "1.0.0");
+        weigh(&weights->plain, &element, "text/plain", "0.0.4");
+        weigh(&weights->any_text, &element, "text/*", NULL);
+        weigh(&weights->any_type, &element, "*/*", NULL);
     }
 }
 
-void headers_read_accept_encoding(struct preferences *preferences, const char *value)
+void headers_read_accept_encoding(struct accept_weights *weights, const char *value)
 {
     while (*value) {
-        struct element element = take_element(&value);
-        weigh(&preferences->gzip, &element, "gzip", NULL);
-        weigh(&preferences->gzip, &element, "x-gzip", NULL);
-        weigh(&preferences->identity, &element, "identity", NULL);
-        weigh(&preferences->any_coding, &element, "*", NULL);
+        struct header_element element = take_element(&value);
+        weigh(&weights->gzip, &element, "gzip", NULL);
+        weigh(&weights->gzip, &element, "x-gzip", NULL);
+        weigh(&weights->identity, &element, "identity", NULL);
+        weigh(&weights->any_coding, &element, "*", NULL);
     }
 }
 
@@ -103,25 +105,24 @@ static int most_specific(int exact, int wildcard)
 }
 
 /* OpenMetrics goes only to a client that names it: a wildcard gets the text format. */
-bool headers_prefer_openmetrics(const struct preferences *preferences)
+bool headers_prefer_openmetrics(const struct accept_weights *weights)
 {
-    int text = most_specific(preferences->plain,
-                             most_specific(preferences->any_text, preferences->any_type));
-    return preferences->openmetrics > REFUSED && preferences->openmetrics >= text;
+    int text = most_specific(weights->plain, most_specific(weights->any_text, weights->any_type));
+    return weights->openmetrics > REFUSED && weights->openmetrics >= text;
 }
 
-bool headers_prefer_gzip(const struct preferences *preferences)
+bool headers_prefer_gzip(const struct accept_weights *weights)
 {
-    int gzip = most_specific(preferences->gzip, preferences->any_coding);
-    return gzip > REFUSED && gzip >= preferences->identity;
+    int gzip = most_specific(weights->gzip, weights->any_coding);
+    return gzip > REFUSED && gzip >= weights->identity;
 }
 
 const char *headers_bearer_token(const char *authorization, size_t *length)
 {
-    struct span scheme = {authorization, strcspn(authorization, " \t")};
+    struct header_word scheme = {authorization, strcspn(authorization, " \t")};
     const char *token = authorization + scheme.length;
     token += strspn(token, " \t");
     *length = strcspn(token, " \t");
     bool is_last_word = !token[*length + strspn(token + *length, " \t")];
-    return span_is(scheme, "Bearer") && *length && is_last_word ? token : NULL;
+    return word_equals(scheme, "Bearer") && *length && is_last_word ? token : NULL;
 }

@@ -4,18 +4,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Each is one more than a quality in thousandths, or 0 while no header names it. */
-struct preferences {
+/* How much the client wants each media type and coding. 0 means that no header names it; any other
+ * weight is its "q" in thousandths, plus 1. */
+struct accept_weights {
     int openmetrics, plain, any_text, any_type;
     int gzip, identity, any_coding;
 };
 
-/* Start with zeroed preferences, and call once for each header of that name. */
-void headers_read_accept(struct preferences *preferences, const char *value);
-void headers_read_accept_encoding(struct preferences *preferences, const char *value);
+/* Start with zeroed weights, and call once for each header of that name. */
+void headers_read_accept(struct accept_weights *weights, const char *value);
+void headers_read_accept_encoding(struct accept_weights *weights, const char *value);
 
-bool headers_prefer_openmetrics(const struct preferences *preferences);
-bool headers_prefer_gzip(const struct preferences *preferences);
+bool headers_prefer_openmetrics(const struct accept_weights *weights);
+bool headers_prefer_gzip(const struct accept_weights *weights);
 
 /* The token in an Authorization header, and its length. NULL if the header holds no bearer token.
  */

@@ -153,11 +153,11 @@ void listeners_close(struct listeners *listeners)
         close(listeners->sockets[--listeners->count]);
 }
 
-struct host host_of(const struct sockaddr *address, socklen_t length)
+struct client_host host_of(const struct sockaddr *address, socklen_t length)
 {
-    struct host host;
+    struct client_host host;
     if (getnameinfo(address, length, host.text, sizeof host.text, NULL, 0, NI_NUMERICHOST) != 0)
-        return (struct host){"localhost"};
+        return (struct client_host){"localhost"};
     return host;
 }
 
@@ -171,7 +171,7 @@ const char *listener_name(struct arena *arena, int listener)
     socklen_t length = sizeof address;
     if (getsockname(listener, &address.any, &length) != 0 || address.any.sa_family == AF_UNIX)
         return "localhost";
-    const struct host host = host_of(&address.any, length);
+    const struct client_host host = host_of(&address.any, length);
     if (address.any.sa_family == AF_INET6)
         return arena_printf(arena, "[%s]:%u", host.text, ntohs(address.ipv6.sin6_port));
     return arena_printf(arena, "%s:%u", host.text, ntohs(address.ipv4.sin_port));

@@ -20,10 +20,10 @@ void listeners_close(struct listeners *listeners);
 /* Such as "127.0.0.1:10768" or "[::1]:10768". */
 const char *listener_name(struct arena *arena, int listener);
 
-struct host {
+struct client_host {
     char text[64]; /* numeric, without the port */
 };
 
-struct host host_of(const struct sockaddr *address, socklen_t length);
+struct client_host host_of(const struct sockaddr *address, socklen_t length);
 
 bool descriptor_prepare(int descriptor);

@@ -9,22 +9,22 @@
 #include <unistd.h>
 
 /* The wake pipe, then the listeners, then what libmicrohttpd waits for. */
-struct watch {
+struct poll_set {
     struct pollfd entries[1 + MOST_LISTENERS + HTTP_MAX_CONNECTIONS + 2];
     nfds_t count;
 };
 
-static void watch_add(struct watch *watch, int descriptor, int events)
+static void poll_set_add(struct poll_set *set, int descriptor, int events)
 {
-    if (watch->count < COUNT_OF(watch->entries))
-        watch->entries[watch->count++] = (struct pollfd){.fd = descriptor, .events = (short)events};
+    if (set->count < COUNT_OF(set->entries))
+        set->entries[set->count++] = (struct pollfd){.fd = descriptor, .events = (short)events};
 }
 
-static void watch_daemon(struct watch *watch, struct MHD_Daemon *daemon)
+static void poll_set_add_daemon(struct poll_set *set, struct MHD_Daemon *daemon)
 {
     const union MHD_DaemonInfo *epoll = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD);
     if (epoll && epoll->epoll_fd >= 0) {
-        watch_add(watch, epoll->epoll_fd, POLLIN);
+        poll_set_add(set, epoll->epoll_fd, POLLIN);
         return;
     }
     fd_set reading = {0}, writing = {0}, failing = {0};
@@ -34,16 +34,16 @@ static void watch_daemon(struct watch *watch, struct MHD_Daemon *daemon)
         int events =
             (FD_ISSET(socket, &reading) ? POLLIN : 0) | (FD_ISSET(socket, &writing) ? POLLOUT : 0);
         if (events)
-            watch_add(watch, socket, events);
+            poll_set_add(set, socket, events);
     }
 }
 
-static bool is_paused(const struct loop *loop, uint64_t now)
+static bool is_paused(const struct http_loop *loop, uint64_t now)
 {
-    return now < loop->paused_until && loop->site.clients.count >= loop->paused_at_count;
+    return now < loop->paused_until && loop->router.clients.count >= loop->paused_at_count;
 }
 
-static void wait_for_work(struct loop *loop, struct watch *watch, uint64_t deadline)
+static void wait_for_work(struct http_loop *loop, struct poll_set *set, uint64_t deadline)
 {
     uint64_t now = clock_now(&monotonic_clock);
     if (!is_paused(loop, now))
@@ -51,37 +51,37 @@ static void wait_for_work(struct loop *loop, struct watch *watch, uint64_t deadl
     else if (loop->paused_until < deadline)
         deadline = loop->paused_until;
 
-    watch->count = 0;
-    watch_add(watch, loop->wake, POLLIN);
+    set->count = 0;
+    poll_set_add(set, loop->wake, POLLIN);
     for (size_t i = 0; i < loop->listeners.count; i++)
-        watch_add(watch, loop->paused_until ? -1 : loop->listeners.sockets[i], POLLIN);
-    watch_daemon(watch, loop->daemon);
+        poll_set_add(set, loop->paused_until ? -1 : loop->listeners.sockets[i], POLLIN);
+    poll_set_add_daemon(set, loop->daemon);
 
     /* libmicrohttpd has no timeouts here, so it names a time only when it has work left. */
     MHD_UNSIGNED_LONG_LONG unused;
     int milliseconds = MHD_get_timeout(loop->daemon, &unused) || deadline <= now ? 0
                        : deadline == UINT64_MAX                                  ? -1
                                                 : (int)((deadline - now) / MILLISECOND) + 1;
-    if (poll(watch->entries, watch->count, milliseconds) < 0 && errno != EINTR) {
+    if (poll(set->entries, set->count, milliseconds) < 0 && errno != EINTR) {
         log_write(LOG_LEVEL_ERROR, "cannot wait for clients: %s", strerror(errno));
         clock_sleep(100 * MILLISECOND);
     }
     char bytes[64];
-    if (watch->entries[0].revents)
+    if (set->entries[0].revents)
         while (read(loop->wake, bytes, sizeof bytes) == sizeof bytes)
             continue;
 }
 
-static void pause_for_room(struct loop *loop, uint64_t now)
+static void pause_for_room(struct http_loop *loop, uint64_t now)
 {
-    loop->paused_until = clients_make_room(&loop->site.clients, now);
-    loop->paused_at_count = loop->site.clients.count;
+    loop->paused_until = clients_make_room(&loop->router.clients, now);
+    loop->paused_at_count = loop->router.clients.count;
 }
 
-/* `now` is from before the last run, so no client is blamed for the time that the run took. */
-static void accept_clients(struct loop *loop, int listener, uint64_t now)
+/* `now` is from before the last MHD_run, so that its time does not count against any client. */
+static void accept_clients(struct http_loop *loop, int listener, uint64_t now)
 {
-    const struct clients *clients = &loop->site.clients;
+    const struct clients *clients = &loop->router.clients;
     if (clients->count >= clients->limit)
         pause_for_room(loop, now);
     for (bool first = true; clients->count < clients->limit; first = false) {
@@ -89,7 +89,7 @@ static void accept_clients(struct loop *loop, int listener, uint64_t now)
         socklen_t length = sizeof address;
         int socket = accept(listener, (struct sockaddr *)&address, &length);
         if (socket < 0) {
-            /* The limit is reported even if no one waits, so only the first call is believed. */
+            /* accept reports EMFILE even if no one is waiting, so only the first call counts. */
             if (first && errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
                 log_write(LOG_LEVEL_WARN, "cannot accept a connection: %s%s", strerror(errno),
                           errno == EMFILE ? "; raise the descriptor limit (LimitNOFILE=)" : "");
@@ -103,29 +103,30 @@ static void accept_clients(struct loop *loop, int listener, uint64_t now)
     }
 }
 
-static bool has_newcomer(const struct loop *loop, const struct watch *watch)
+static bool has_newcomer(const struct http_loop *loop, const struct poll_set *set)
 {
     for (size_t i = 0; i < loop->listeners.count; i++)
-        if (watch->entries[1 + i].revents)
+        if (set->entries[1 + i].revents)
             return true;
     return loop->paused_until;
 }
 
 void *loop_run(void *context)
 {
-    struct loop *loop = context;
-    struct site *site = &loop->site;
-    struct watch watch;
+    struct http_loop *loop = context;
+    struct router *router = &loop->router;
+    struct poll_set set;
     for (uint64_t deadline = UINT64_MAX; !loop->stopping;) {
-        wait_for_work(loop, &watch, deadline);
+        wait_for_work(loop, &set, deadline);
         uint64_t now = clock_now(&monotonic_clock);
-        site->crowded = site->clients.count >= site->clients.limit && has_newcomer(loop, &watch);
-        passwords_advance(site->passwords);
+        router->crowded =
+            router->clients.count >= router->clients.limit && has_newcomer(loop, &set);
+        passwords_advance(router->passwords);
         MHD_run(loop->daemon);
         for (size_t i = 0; i < loop->listeners.count && !is_paused(loop, now); i++)
-            if (watch.entries[1 + i].revents)
+            if (set.entries[1 + i].revents)
                 accept_clients(loop, loop->listeners.sockets[i], now);
-        deadline = clients_expire(&site->clients, now);
+        deadline = clients_expire(&router->clients, now);
     }
     return NULL;
 }

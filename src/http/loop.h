@@ -6,17 +6,17 @@
 
 #include <stdatomic.h>
 
-struct loop {
+struct http_loop {
     struct listeners listeners;
     struct MHD_Daemon *daemon;
-    struct site site;
+    struct router router;
     int wake; /* a byte to read here ends a wait */
     atomic_bool stopping;
 
-    /* With no room, listeners are left alone until this time, or until a client leaves. */
+    /* At a limit, nothing is accepted until this time, or until a client leaves. */
     uint64_t paused_until;
     size_t paused_at_count;
 };
 
-/* Takes a struct loop, and returns once it is stopping. */
+/* Takes a struct http_loop, and returns once it is stopping. */
 void *loop_run(void *context);

@@ -12,49 +12,49 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { REMEMBERED = 128 };
+enum { CACHE_SIZE = 128 };
 enum { LONGEST_PASSWORD = 4096 }; /* cutting one there changes nothing: bcrypt reads 72 bytes */
 
-struct attempt {
-    struct fingerprint fingerprint;
+struct password_attempt {
+    struct password_digest digest;
     char password[LONGEST_PASSWORD + 1], hash[64];
     bool known_user;
-    uint64_t turn;
+    uint64_t turn; /* the lowest is checked first */
 };
 
-struct memory {
-    struct fingerprint recent[REMEMBERED];
+struct digest_cache {
+    struct password_digest recent[CACHE_SIZE];
     size_t added;
 };
 
-struct passwords {
+struct password_checker {
     struct clients *clients;
     int wake;
-    struct memory right, wrong; /* apart, so that guesses cannot push out a success */
+    struct digest_cache right, wrong; /* separate, so that guesses cannot evict a success */
 
     bool checking;
-    struct attempt current; /* the thread's, until it is joined */
+    struct password_attempt current; /* belongs to the thread until that is joined */
     bool matches;
     atomic_bool finished;
     pthread_t thread;
 };
 
-static bool same_fingerprint(const struct fingerprint *left, const struct fingerprint *right)
+static bool same_digest(const struct password_digest *left, const struct password_digest *right)
 {
     return secret_equal(left, sizeof *left, right, sizeof *right);
 }
 
-static bool remembers(const struct memory *memory, const struct fingerprint *fingerprint)
+static bool cache_has(const struct digest_cache *cache, const struct password_digest *digest)
 {
     bool found = false;
-    for (size_t i = 0; i < memory->added && i < REMEMBERED; i++)
-        found |= same_fingerprint(&memory->recent[i], fingerprint);
+    for (size_t i = 0; i < cache->added && i < CACHE_SIZE; i++)
+        found |= same_digest(&cache->recent[i], digest);
     return found;
 }
 
-static void wake_server(const struct passwords *passwords)
+static void wake_server(const struct password_checker *checker)
 {
-    if (write(passwords->wake, "", 1) < 0)
+    if (write(checker->wake, "", 1) < 0)
         return; /* a full pipe wakes it just as well */
 }
 
@@ -68,35 +68,38 @@ static void resume(struct client *client, bool turned_away)
     MHD_resume_connection(client->connection);
 }
 
-struct line {
+struct wait_queue {
     struct client *first, *last;
     size_t length;
 };
 
-/* Of all the waiting clients, or with a host, of those from there. */
-static struct line waiting_line(const struct passwords *passwords, const struct host *host)
+/* The clients that wait for a check: all of them, or only those from `host`. */
+static struct wait_queue waiting_clients(const struct password_checker *checker,
+                                         const struct client_host *host)
 {
-    struct line line = {0};
-    for (size_t i = 0; i < passwords->clients->count; i++) {
-        struct client *client = passwords->clients->all[i];
+    struct wait_queue queue = {0};
+    for (size_t i = 0; i < checker->clients->count; i++) {
+        struct client *client = checker->clients->all[i];
         if (!client->attempt || (host && !text_equal(host->text, client->host.text)))
             continue;
-        if (!line.first || client->attempt->turn < line.first->attempt->turn)
-            line.first = client;
-        if (!line.last || client->attempt->turn > line.last->attempt->turn)
-            line.last = client;
-        line.length++;
+        if (!queue.first || client->attempt->turn < queue.first->attempt->turn)
+            queue.first = client;
+        if (!queue.last || client->attempt->turn > queue.last->attempt->turn)
+            queue.last = client;
+        queue.length++;
     }
-    return line;
+    return queue;
 }
 
-/* The line may fill half of the connections. Past that, whoever would be last is turned away. */
-static bool join_line(struct passwords *passwords, struct client *client, struct attempt *attempt)
+/* Hosts take turns: a client's turn comes one after that of the last client from its own host. The
+ * queue may fill half of the connections. Past that, whoever would be last is turned away. */
+static bool join_queue(struct password_checker *checker, struct client *client,
+                       struct password_attempt *attempt)
 {
-    const struct line all = waiting_line(passwords, NULL);
-    const struct client *ahead = waiting_line(passwords, &client->host).last;
-    attempt->turn = 1 + (ahead ? ahead->attempt->turn : passwords->current.turn);
-    if (all.last && all.length >= passwords->clients->limit / 2) {
+    const struct wait_queue all = waiting_clients(checker, NULL);
+    const struct client *ahead = waiting_clients(checker, &client->host).last;
+    attempt->turn = 1 + (ahead ? ahead->attempt->turn : checker->current.turn);
+    if (all.last && all.length >= checker->clients->limit / 2) {
         if (attempt->turn >= all.last->attempt->turn)
             return false;
         resume(all.last, true);
@@ -104,90 +107,91 @@ static bool join_line(struct passwords *passwords, struct client *client, struct
     client->attempt = memcpy(xcalloc(1, sizeof *attempt), attempt, sizeof *attempt);
     client_enter(client, PHASE_WAITING);
     MHD_suspend_connection(client->connection);
-    wake_server(passwords);
+    wake_server(checker);
     return true;
 }
 
-enum verdict passwords_check(struct passwords *passwords, struct client *client,
-                             const struct secrets *secrets, const char *name, const char *password)
+enum auth_result passwords_check(struct password_checker *checker, struct client *client,
+                                 const struct secrets *secrets, const char *name,
+                                 const char *password)
 {
     /* An unknown user costs as much as a known one, so that the time does not tell them apart. */
-    const struct user *user = secrets_find_user(secrets, name);
+    const struct htpasswd_user *user = secrets_find_user(secrets, name);
     const char *hash = (user ? user : secrets->users.items)->hash;
-    const struct fingerprint fingerprint = bcrypt_fingerprint(name, password, user ? hash : "");
-    if (remembers(&passwords->right, &fingerprint))
-        return VERDICT_ADMITTED;
-    if (remembers(&passwords->wrong, &fingerprint))
-        return VERDICT_REFUSED;
+    const struct password_digest digest = bcrypt_cache_digest(name, password, user ? hash : "");
+    if (cache_has(&checker->right, &digest))
+        return AUTH_ACCEPTED;
+    if (cache_has(&checker->wrong, &digest))
+        return AUTH_REFUSED;
     if (client->turned_away)
-        return VERDICT_BUSY;
+        return AUTH_BUSY;
 
-    struct attempt attempt = {.fingerprint = fingerprint, .known_user = user};
+    struct password_attempt attempt = {.digest = digest, .known_user = user};
     snprintf(attempt.password, sizeof attempt.password, "%s", password);
     snprintf(attempt.hash, sizeof attempt.hash, "%s", hash);
-    bool joined = join_line(passwords, client, &attempt);
+    bool joined = join_queue(checker, client, &attempt);
     secret_wipe(&attempt, sizeof attempt);
-    return joined ? VERDICT_PENDING : VERDICT_BUSY;
+    return joined ? AUTH_PENDING : AUTH_BUSY;
 }
 
 static void *check(void *context)
 {
-    struct passwords *passwords = context;
-    struct attempt *attempt = &passwords->current;
-    passwords->matches = bcrypt_matches(attempt->password, attempt->hash) && attempt->known_user;
+    struct password_checker *checker = context;
+    struct password_attempt *attempt = &checker->current;
+    checker->matches = bcrypt_matches(attempt->password, attempt->hash) && attempt->known_user;
     secret_wipe(attempt->password, sizeof attempt->password);
-    passwords->finished = true;
-    wake_server(passwords);
+    checker->finished = true;
+    wake_server(checker);
     return NULL;
 }
 
-static void collect(struct passwords *passwords)
+static void collect(struct password_checker *checker)
 {
-    pthread_join(passwords->thread, NULL);
-    passwords->checking = false;
-    passwords->finished = false;
-    const struct fingerprint *fingerprint = &passwords->current.fingerprint;
-    struct memory *memory = passwords->matches ? &passwords->right : &passwords->wrong;
-    memory->recent[memory->added++ % REMEMBERED] = *fingerprint;
+    pthread_join(checker->thread, NULL);
+    checker->checking = false;
+    checker->finished = false;
+    const struct password_digest *digest = &checker->current.digest;
+    struct digest_cache *cache = checker->matches ? &checker->right : &checker->wrong;
+    cache->recent[cache->added++ % CACHE_SIZE] = *digest;
 
     uint64_t now = clock_now(&monotonic_clock);
-    for (size_t i = 0; i < passwords->clients->count; i++) {
-        struct client *client = passwords->clients->all[i];
-        if (client->attempt && same_fingerprint(&client->attempt->fingerprint, fingerprint))
+    for (size_t i = 0; i < checker->clients->count; i++) {
+        struct client *client = checker->clients->all[i];
+        if (client->attempt && same_digest(&client->attempt->digest, digest))
             resume(client, false);
         else if (client->attempt && now - client->since > HTTP_REQUEST_SECONDS * SECOND)
             resume(client, true);
     }
 }
 
-void passwords_advance(struct passwords *passwords)
+void passwords_advance(struct password_checker *checker)
 {
-    if (passwords->finished)
-        collect(passwords);
+    if (checker->finished)
+        collect(checker);
     for (struct client *next;
-         !passwords->checking && (next = waiting_line(passwords, NULL).first);) {
-        passwords->current = *next->attempt;
-        passwords->checking = pthread_create(&passwords->thread, NULL, check, passwords) == 0;
-        if (!passwords->checking)
+         !checker->checking && (next = waiting_clients(checker, NULL).first);) {
+        checker->current = *next->attempt;
+        checker->checking = pthread_create(&checker->thread, NULL, check, checker) == 0;
+        if (!checker->checking)
             resume(next, true);
     }
 }
 
-struct passwords *passwords_new(struct clients *clients, int wake)
+struct password_checker *passwords_new(struct clients *clients, int wake)
 {
-    struct passwords *passwords = xcalloc(1, sizeof *passwords);
-    passwords->clients = clients;
-    passwords->wake = wake;
-    return passwords;
+    struct password_checker *checker = xcalloc(1, sizeof *checker);
+    checker->clients = clients;
+    checker->wake = wake;
+    return checker;
 }
 
-void passwords_free(struct passwords *passwords)
+void passwords_free(struct password_checker *checker)
 {
-    if (!passwords)
+    if (!checker)
         return;
-    if (passwords->checking)
-        collect(passwords);
-    for (struct client *next; (next = waiting_line(passwords, NULL).first);)
+    if (checker->checking)
+        collect(checker);
+    for (struct client *next; (next = waiting_clients(checker, NULL).first);)
         resume(next, true);
-    free(passwords);
+    free(checker);
 }

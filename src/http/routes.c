@@ -11,40 +11,40 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define LONGEST_CONNECTION (3600 * SECOND) /* so that a certificate's expiry is noticed */
 
-struct reply {
+struct http_reply {
     unsigned status;
-    struct body *body;
+    struct http_body *body;
     struct {
         const char *name, *value;
     } headers[8];
     size_t header_count;
 };
 
-static void add_header(struct reply *reply, const char *name, const char *value)
+static void add_header(struct http_reply *reply, const char *name, const char *value)
 {
     reply->headers[reply->header_count].name = name;
     reply->headers[reply->header_count++].value = value;
 }
 
-static struct reply reply_new(struct site *site, unsigned status, const char *type)
+static struct http_reply reply_new(struct router *router, unsigned status, const char *type)
 {
-    struct reply reply = {.status = status, .body = bodies_take(&site->bodies)};
+    struct http_reply reply = {.status = status, .body = body_pool_take(&router->bodies)};
     add_header(&reply, "Content-Type", type);
     return reply;
 }
 
-static struct reply text_reply(struct site *site, unsigned status, const char *text)
+static struct http_reply text_reply(struct router *router, unsigned status, const char *text)
 {
-    struct reply reply = reply_new(site, status, PLAIN_TEXT);
+    struct http_reply reply = reply_new(router, status, PLAIN_TEXT);
     buffer_puts(&reply.body->bytes, text);
     return reply;
 }
 
-static void send_reply(struct site *site, struct client *client, struct reply reply)
+static void send_reply(struct router *router, struct client *client, struct http_reply reply)
 {
     client_enter(client, PHASE_RESPONDING);
     client->response_bytes = reply.body->bytes.length;
-    if (site->crowded || client->since - client->opened > LONGEST_CONNECTION)
+    if (router->crowded || client->since - client->opened > LONGEST_CONNECTION)
         add_header(&reply, "Connection", "close");
 
     struct MHD_Response *response = body_to_response(reply.body);
@@ -57,47 +57,47 @@ static void send_reply(struct site *site, struct client *client, struct reply re
         MHD_destroy_response(response);
 }
 
-static enum MHD_Result read_header(void *preferences, enum MHD_ValueKind kind, const char *name,
+static enum MHD_Result read_header(void *weights, enum MHD_ValueKind kind, const char *name,
                                    const char *value)
 {
     (void)kind;
     if (value && text_equal_nocase(name, "Accept"))
-        headers_read_accept(preferences, value);
+        headers_read_accept(weights, value);
     else if (value && text_equal_nocase(name, "Accept-Encoding"))
-        headers_read_accept_encoding(preferences, value);
+        headers_read_accept_encoding(weights, value);
     return MHD_YES;
 }
 
-static struct reply metrics_reply(struct site *site, const struct client *client)
+static struct http_reply metrics_reply(struct router *router, const struct client *client)
 {
-    struct preferences preferences = {0};
-    MHD_get_connection_values(client->connection, MHD_HEADER_KIND, read_header, &preferences);
-    bool openmetrics = headers_prefer_openmetrics(&preferences);
-    struct reply reply =
-        reply_new(site, MHD_HTTP_OK,
+    struct accept_weights weights = {0};
+    MHD_get_connection_values(client->connection, MHD_HEADER_KIND, read_header, &weights);
+    bool openmetrics = headers_prefer_openmetrics(&weights);
+    struct http_reply reply =
+        reply_new(router, MHD_HTTP_OK,
                   openmetrics ? "application/openmetrics-text; version=1.0.0; charset=utf-8"
                               : "text/plain; version=0.0.4; charset=utf-8");
     add_header(&reply, "Vary", "Accept, Accept-Encoding");
-    if (!headers_prefer_gzip(&preferences)) {
-        site->content.metrics(site->content.context, openmetrics, &reply.body->bytes);
+    if (!headers_prefer_gzip(&weights)) {
+        router->content.metrics(router->content.context, openmetrics, &reply.body->bytes);
         return reply;
     }
-    struct body *plain = bodies_take(&site->bodies);
-    site->content.metrics(site->content.context, openmetrics, &plain->bytes);
-    bool compressed = gzip_compress(site->gzip, &plain->bytes, &reply.body->bytes);
+    struct http_body *plain = body_pool_take(&router->bodies);
+    router->content.metrics(router->content.context, openmetrics, &plain->bytes);
+    bool compressed = gzip_compress(router->gzip, &plain->bytes, &reply.body->bytes);
     body_release(plain);
     if (!compressed) {
         body_release(reply.body);
-        return text_reply(site, MHD_HTTP_INTERNAL_SERVER_ERROR,
+        return text_reply(router, MHD_HTTP_INTERNAL_SERVER_ERROR,
                           "The metrics are over the limit of 2 GiB for gzip.\n");
     }
     add_header(&reply, "Content-Encoding", "gzip");
     return reply;
 }
 
-static struct reply page_reply(struct site *site, const char *type)
+static struct http_reply page_reply(struct router *router, const char *type)
 {
-    struct reply reply = reply_new(site, MHD_HTTP_OK, type);
+    struct http_reply reply = reply_new(router, MHD_HTTP_OK, type);
     add_header(&reply, "Content-Security-Policy",
                "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
                "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
@@ -106,38 +106,39 @@ static struct reply page_reply(struct site *site, const char *type)
     return reply;
 }
 
-static struct reply content_reply(struct site *site, const struct client *client, const char *path)
+static struct http_reply content_reply(struct router *router, const struct client *client,
+                                       const char *path)
 {
-    if (text_equal(path, site->settings->metrics_path))
-        return metrics_reply(site, client);
-    struct reply reply;
+    if (text_equal(path, router->settings->metrics_path))
+        return metrics_reply(router, client);
+    struct http_reply reply;
     const struct page_file *file = page_find(path);
     if (file) {
-        reply = page_reply(site, file->type);
-        page_render(file, site->settings->metrics_path, &reply.body->bytes);
+        reply = page_reply(router, file->type);
+        page_render(file, router->settings->metrics_path, &reply.body->bytes);
     } else if (text_equal(path, "/status.json")) {
-        reply = page_reply(site, "application/json");
-        site->content.status(site->content.context, &reply.body->bytes);
+        reply = page_reply(router, "application/json");
+        router->content.status(router->content.context, &reply.body->bytes);
     } else {
-        reply = reply_new(site, MHD_HTTP_NOT_FOUND, PLAIN_TEXT);
+        reply = reply_new(router, MHD_HTTP_NOT_FOUND, PLAIN_TEXT);
         buffer_printf(&reply.body->bytes, "Not found. The metrics are at %s\n",
-                      site->settings->metrics_path);
+                      router->settings->metrics_path);
     }
     return reply;
 }
 
-static enum verdict check_token(const struct secrets *secrets, const struct client *client,
-                                const char *token, size_t length)
+static enum auth_result check_token(const struct secrets *secrets, const struct client *client,
+                                    const char *token, size_t length)
 {
     if (secrets->token && secret_equal(token, length, secrets->token, strlen(secrets->token)))
-        return VERDICT_ADMITTED;
+        return AUTH_ACCEPTED;
     log_write(LOG_LEVEL_WARN, "refused %s: wrong token", client->host.text);
-    return VERDICT_REFUSED;
+    return AUTH_REFUSED;
 }
 
-static enum verdict check_password(struct site *site, struct client *client)
+static enum auth_result check_password(struct router *router, struct client *client)
 {
-    const struct secrets *secrets = &site->settings->secrets;
+    const struct secrets *secrets = &router->settings->secrets;
     char *password = NULL;
     char *user = MHD_basic_auth_get_username_password(client->connection, &password);
     if (!user) {
@@ -145,88 +146,88 @@ static enum verdict check_password(struct site *site, struct client *client)
             LOG_LEVEL_WARN,
             "refused %s: its Authorization header is not \"Basic BASE64\" or \"Bearer TOKEN\"",
             client->host.text);
-        return VERDICT_REFUSED;
+        return AUTH_REFUSED;
     }
-    enum verdict verdict = secrets->users.count
-                               ? passwords_check(site->passwords, client, secrets, user, password)
-                               : VERDICT_REFUSED;
+    enum auth_result result =
+        secrets->users.count ? passwords_check(router->passwords, client, secrets, user, password)
+                             : AUTH_REFUSED;
     /* Not even the user's name is logged: people type passwords there. */
-    if (verdict == VERDICT_REFUSED)
+    if (result == AUTH_REFUSED)
         log_write(LOG_LEVEL_WARN, "refused %s: wrong user or password", client->host.text);
     secret_wipe(password, strlen(password));
     MHD_free(password);
     MHD_free(user);
-    return verdict;
+    return result;
 }
 
-static enum verdict authenticate(struct site *site, struct client *client)
+static enum auth_result authenticate(struct router *router, struct client *client)
 {
-    const struct secrets *secrets = &site->settings->secrets;
+    const struct secrets *secrets = &router->settings->secrets;
     if (!secrets->token && !secrets->users.count)
-        return VERDICT_ADMITTED;
+        return AUTH_ACCEPTED;
     const char *header =
         MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, "Authorization");
     if (!header)
-        return VERDICT_REFUSED;
+        return AUTH_REFUSED;
     size_t length;
     const char *token = headers_bearer_token(header, &length);
-    enum verdict verdict =
-        token ? check_token(secrets, client, token, length) : check_password(site, client);
+    enum auth_result result =
+        token ? check_token(secrets, client, token, length) : check_password(router, client);
     client->turned_away = false;
-    return verdict;
+    return result;
 }
 
-static struct reply refusal_reply(struct site *site, enum verdict verdict)
+static struct http_reply refusal_reply(struct router *router, enum auth_result result)
 {
-    if (verdict == VERDICT_BUSY) {
-        struct reply reply = reply_new(site, MHD_HTTP_TOO_MANY_REQUESTS, PLAIN_TEXT);
+    if (result == AUTH_BUSY) {
+        struct http_reply reply = reply_new(router, MHD_HTTP_TOO_MANY_REQUESTS, PLAIN_TEXT);
         buffer_printf(&reply.body->bytes,
                       "Password checks are over the limit of %zu in line, or of %d s of waiting.\n",
-                      site->clients.limit / 2, HTTP_REQUEST_SECONDS);
+                      router->clients.limit / 2, HTTP_REQUEST_SECONDS);
         add_header(&reply, "Retry-After", "1");
         return reply;
     }
-    struct reply reply = text_reply(site, MHD_HTTP_UNAUTHORIZED, "Unauthorized.\n");
-    if (site->settings->secrets.users.count)
+    struct http_reply reply = text_reply(router, MHD_HTTP_UNAUTHORIZED, "Unauthorized.\n");
+    if (router->settings->secrets.users.count)
         add_header(&reply, "WWW-Authenticate", "Basic realm=\"pmu-exporter\", charset=\"UTF-8\"");
-    if (site->settings->secrets.token)
+    if (router->settings->secrets.token)
         add_header(&reply, "WWW-Authenticate", "Bearer realm=\"pmu-exporter\"");
     return reply;
 }
 
-void routes_refuse_early(struct site *site, struct client *client, const char *method)
+void routes_refuse_early(struct router *router, struct client *client, const char *method)
 {
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
-    struct reply reply;
+    struct http_reply reply;
     if (info && info->header_size > HTTP_MAX_HEADER_BYTES) {
-        reply = reply_new(site, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, PLAIN_TEXT);
+        reply = reply_new(router, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, PLAIN_TEXT);
         buffer_printf(&reply.body->bytes, "The request's headers are over the limit of %d KiB.\n",
                       HTTP_MAX_HEADER_BYTES >> 10);
     } else if (!text_equal(method, "GET") && !text_equal(method, "HEAD")) {
-        reply = text_reply(site, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n");
+        reply = text_reply(router, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n");
         add_header(&reply, "Allow", "GET, HEAD");
     } else {
         return;
     }
-    send_reply(site, client, reply);
+    send_reply(router, client, reply);
 }
 
-void routes_answer(struct site *site, struct client *client, const char *path)
+void routes_answer(struct router *router, struct client *client, const char *path)
 {
     bool healthy = text_equal(path, "/-/healthy");
     if (healthy || text_equal(path, "/-/ready")) {
-        bool fine = healthy || site->content.ready(site->content.context);
-        send_reply(site, client,
-                   fine ? text_reply(site, MHD_HTTP_OK, "OK\n")
-                        : text_reply(site, MHD_HTTP_SERVICE_UNAVAILABLE, "Not ready.\n"));
+        bool fine = healthy || router->content.ready(router->content.context);
+        send_reply(router, client,
+                   fine ? text_reply(router, MHD_HTTP_OK, "OK\n")
+                        : text_reply(router, MHD_HTTP_SERVICE_UNAVAILABLE, "Not ready.\n"));
         return;
     }
-    enum verdict verdict = authenticate(site, client);
-    if (verdict == VERDICT_ADMITTED) {
-        clients_limit_memory(&site->clients);
-        send_reply(site, client, content_reply(site, client, path));
-    } else if (verdict != VERDICT_PENDING) {
-        send_reply(site, client, refusal_reply(site, verdict));
+    enum auth_result result = authenticate(router, client);
+    if (result == AUTH_ACCEPTED) {
+        clients_limit_memory(&router->clients);
+        send_reply(router, client, content_reply(router, client, path));
+    } else if (result != AUTH_PENDING) {
+        send_reply(router, client, refusal_reply(router, result));
     }
 }

@@ -1,22 +1,23 @@
 /* From a request to its response. */
 #pragma once
 
-#include "bodies.h"
+#include "body_pool.h"
 #include "gzip.h"
 #include "passwords.h"
 
-struct site {
+/* What is needed to answer requests. Only the server's thread uses it. */
+struct router {
     struct http_content content;
     struct http_settings *settings;
     struct clients clients;
-    struct passwords *passwords;
-    struct bodies bodies;
+    struct password_checker *passwords;
+    struct body_pool bodies;
     struct gzip *gzip;
-    bool crowded; /* a newcomer is waiting for a place, so no connection is kept alive */
+    bool crowded; /* a client is waiting for a free connection, so none is kept alive */
 };
 
 /* Given the headers alone, queues a refusal if their size or the method calls for one. */
-void routes_refuse_early(struct site *site, struct client *client, const char *method);
+void routes_refuse_early(struct router *router, struct client *client, const char *method);
 
 /* Queues a response, suspends the client, or drops it. */
-void routes_answer(struct site *site, struct client *client, const char *path);
+void routes_answer(struct router *router, struct client *client, const char *path);

@@ -94,7 +94,7 @@ static bool add_user(struct secrets *secrets, char *line, struct error *err)
         return FAIL(err, CAUSE_INVALID, "the file is over the limit of %d users", MOST_USERS);
     if (secrets_find_user(secrets, name))
         return FAIL(err, CAUSE_INVALID, "an earlier line names the same user; keep one of the two");
-    ARRAY_APPEND(&secrets->arena, &secrets->users, (struct user){name, hash});
+    ARRAY_APPEND(&secrets->arena, &secrets->users, (struct htpasswd_user){name, hash});
     return true;
 }
 
@@ -119,9 +119,9 @@ bool secrets_load_users(struct secrets *secrets, const char *path, struct error 
                 path);
 }
 
-const struct user *secrets_find_user(const struct secrets *secrets, const char *name)
+const struct htpasswd_user *secrets_find_user(const struct secrets *secrets, const char *name)
 {
-    const struct user *found = NULL;
+    const struct htpasswd_user *found = NULL;
     ARRAY_FOR_EACH (user, &secrets->users)
         if (secret_equal(name, strlen(name), user->name, strlen(user->name)))
             found = user;

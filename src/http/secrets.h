@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
-struct user {
+struct htpasswd_user {
     const char *name, *hash;
 };
 
@@ -12,7 +12,7 @@ struct secrets {
     struct arena arena;
     struct buffer token_file, users_file; /* what the strings below point into */
     const char *token;                    /* NULL without a token file */
-    ARRAY(struct user) users;
+    ARRAY(struct htpasswd_user) users;
 };
 
 bool secrets_load_token(struct secrets *secrets, const char *path, struct error *err);
@@ -20,7 +20,7 @@ bool secrets_load_users(struct secrets *secrets, const char *path, struct error 
 void secrets_free(struct secrets *secrets);
 
 /* NULL if there is none. The time taken does not tell which. */
-const struct user *secrets_find_user(const struct secrets *secrets, const char *name);
+const struct htpasswd_user *secrets_find_user(const struct secrets *secrets, const char *name);
 
 /* Takes a time that does not depend on where, or whether, the two differ. */
 bool secret_equal(const void *left, size_t left_length, const void *right, size_t right_length);

@@ -11,40 +11,40 @@
 #include <unistd.h>
 
 struct http_server {
-    struct loop loop;
+    struct http_loop loop;
     pthread_t thread;
     bool running, secure;
     int wake_pipe[2];
-    _Atomic(struct http_settings *) offered; /* by a reload, until the thread takes them */
+    _Atomic(struct http_settings *) offered; /* from a reload, until the thread takes them */
     char *metrics_path;                      /* the caller's copy, for the URLs */
 };
 
-static struct site *current_site(struct http_server *server)
+static struct router *current_router(struct http_server *server)
 {
-    struct site *site = &server->loop.site;
+    struct router *router = &server->loop.router;
     if (server->offered) {
-        http_settings_free(site->settings);
-        site->settings = atomic_exchange(&server->offered, NULL);
+        http_settings_free(router->settings);
+        router->settings = atomic_exchange(&server->offered, NULL);
     }
-    return site;
+    return router;
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode change)
 {
-    struct site *site = current_site(context);
+    struct router *router = current_router(context);
     struct client *client = *slot;
     if (change == MHD_CONNECTION_NOTIFY_STARTED) {
-        *slot = client = clients_add(&site->clients, connection, site->settings);
-        if (site->settings->tls &&
-            !tls_secure(site->settings->tls, connection, &client->tls_refusal))
+        *slot = client = clients_add(&router->clients, connection, router->settings);
+        if (router->settings->tls &&
+            !tls_secure(router->settings->tls, connection, &client->tls_refusal))
             client_drop(client);
         return;
     }
     if (client->tls_refusal && client->phase != PHASE_CLOSING)
         log_write(LOG_LEVEL_WARN, "no TLS session with %s: %s", client->host.text,
                   client->tls_refusal);
-    clients_remove(&site->clients, client);
+    clients_remove(&router->clients, client);
 }
 
 static void *on_request_line(void *context, const char *uri, struct MHD_Connection *connection)
@@ -61,18 +61,18 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *upload, size_t *upload_size, void **begun)
 {
     (void)version, (void)upload;
-    struct site *site = current_site(context);
+    struct router *router = current_router(context);
     struct client *client = client_of(connection);
     const struct tls *tls = client->settings->tls;
-    if (client->phase == PHASE_CLOSING || (tls && !tls_same_clients(tls, site->settings->tls)))
+    if (client->phase == PHASE_CLOSING || (tls && !tls_same_clients(tls, router->settings->tls)))
         return MHD_NO;
     if (!*begun) {
         *begun = client;
-        routes_refuse_early(site, client, method);
+        routes_refuse_early(router, client, method);
     } else if (*upload_size) {
         *upload_size = 0;
     } else {
-        routes_answer(site, client, path);
+        routes_answer(router, client, path);
     }
     return MHD_YES;
 }
@@ -122,14 +122,14 @@ static bool start_daemon(struct http_server *server, struct error *err)
            FAIL(err, CAUSE_SYSTEM, "libmicrohttpd cannot start; --log.level=debug shows why");
 }
 
-/* The thread takes no signals: they are the main thread's, and SIGPIPE is no one's. */
+/* The thread blocks every signal. The main thread handles them, and SIGPIPE must not end us. */
 static bool start_thread(struct http_server *server, struct error *err)
 {
     int *ends = server->wake_pipe;
     if (pipe(ends) != 0 || !descriptor_prepare(ends[0]) || !descriptor_prepare(ends[1]))
         return FAIL(err, CAUSE_SYSTEM, "cannot make the server's pipe: %s", strerror(errno));
     server->loop.wake = ends[0];
-    server->loop.site.passwords = passwords_new(&server->loop.site.clients, ends[1]);
+    server->loop.router.passwords = passwords_new(&server->loop.router.clients, ends[1]);
 
     sigset_t all, before;
     sigfillset(&all);
@@ -149,7 +149,7 @@ struct http_server *http_server_start(const struct http_options *options,
     server->secure = settings->tls;
     server->metrics_path = xstrdup(settings->metrics_path);
     unsigned limit = options->max_connections;
-    server->loop.site = (struct site){
+    server->loop.router = (struct router){
         .content = options->content,
         .settings = settings,
         .gzip = gzip_new(),
@@ -197,17 +197,17 @@ void http_server_stop(struct http_server *server)
     server->loop.stopping = true;
     if (server->running && (write(server->wake_pipe[1], "", 1) == 1 || errno == EAGAIN))
         pthread_join(server->thread, NULL);
-    struct site *site = current_site(server);
-    passwords_free(site->passwords);
+    struct router *router = current_router(server);
+    passwords_free(router->passwords);
     if (server->loop.daemon)
         MHD_stop_daemon(server->loop.daemon);
     listeners_close(&server->loop.listeners);
     for (size_t i = 0; i < COUNT_OF(server->wake_pipe); i++)
         if (server->wake_pipe[i] >= 0)
             close(server->wake_pipe[i]);
-    bodies_free(&site->bodies);
-    gzip_free(site->gzip);
-    http_settings_free(site->settings);
+    body_pool_free(&router->bodies);
+    gzip_free(router->gzip);
+    http_settings_free(router->settings);
     free(server->metrics_path);
     free(server);
 }

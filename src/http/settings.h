@@ -5,7 +5,8 @@
 
 #include "http/server.h"
 
-/* Each holder lets go with http_settings_free. Once handed to a server, its thread alone does. */
+/* Reference-counted: settings_hold takes a reference and http_settings_free drops one. Once a
+ * server has the settings, only its thread may do either. */
 struct http_settings {
     unsigned holders;
     char *metrics_path;

@@ -8,7 +8,7 @@
 
 struct tls;
 
-/* The rest are only for use with what this returned. */
+/* The other calls need a result of this one. NULL if TLS cannot be set up. */
 struct tls *tls_load(const struct config_server *config, struct error *err);
 void tls_free(struct tls *tls);
 
@@ -20,5 +20,5 @@ const struct MHD_OptionItem *tls_daemon_options(void);
  */
 bool tls_secure(const struct tls *tls, struct MHD_Connection *connection, const char **refusal);
 
-/* Whether a client that one admits is admitted by the other. */
+/* Whether both accept the same client certificates. */
 bool tls_same_clients(const struct tls *tls, const struct tls *other);

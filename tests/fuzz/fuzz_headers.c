@@ -12,7 +12,7 @@ static void read_secrets(const char *path, const char *user)
     if (secrets_load_token(&secrets, path, &err))
         REQUIRE(secrets.token && *secrets.token);
     if (secrets_load_users(&secrets, path, &err)) {
-        const struct user *found = secrets_find_user(&secrets, user);
+        const struct htpasswd_user *found = secrets_find_user(&secrets, user);
         REQUIRE(secrets.users.count && (!found || strcmp(found->name, user) == 0));
     }
     secrets_free(&secrets);
@@ -23,11 +23,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct arena arena = {0};
     const char *value = fuzz_text(&arena, data, size);
 
-    struct preferences preferences = {0};
-    headers_read_accept(&preferences, value);
-    headers_read_accept_encoding(&preferences, value);
-    REQUIRE(!headers_prefer_openmetrics(&preferences) || strcasestr(value, "openmetrics"));
-    REQUIRE(!headers_prefer_gzip(&preferences) || strcasestr(value, "gzip") || strchr(value, '*'));
+    struct accept_weights weights = {0};
+    headers_read_accept(&weights, value);
+    headers_read_accept_encoding(&weights, value);
+    REQUIRE(!headers_prefer_openmetrics(&weights) || strcasestr(value, "openmetrics"));
+    REQUIRE(!headers_prefer_gzip(&weights) || strcasestr(value, "gzip") || strchr(value, '*'));
 
     size_t length;
     const char *token = headers_bearer_token(value, &length);

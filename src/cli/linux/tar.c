@@ -4,24 +4,24 @@
 
 enum { BLOCK = 512 };
 
-struct header {
+struct tar_header {
     char name[100], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type;
     char link[100], magic[8], rest[247];
 };
 
-_Static_assert(sizeof(struct header) == BLOCK, "a header is one block");
+_Static_assert(sizeof(struct tar_header) == BLOCK, "a header is one block");
 
 static const char zeros[2 * BLOCK];
 
 static void write_member(FILE *archive, const char *name, char type, const char *text, char last)
 {
     size_t size = strlen(text) + 1;
-    struct header header = {.mode = "0000644",
-                            .uid = "0000000",
-                            .gid = "0000000",
-                            .mtime = "00000000000",
-                            .type = type,
-                            .magic = "ustar  "};
+    struct tar_header header = {.mode = "0000644",
+                                .uid = "0000000",
+                                .gid = "0000000",
+                                .mtime = "00000000000",
+                                .type = type,
+                                .magic = "ustar  "};
     memcpy(header.name, name, strnlen(name, sizeof header.name));
     snprintf(header.size, sizeof header.size, "%011o", (unsigned)size);
     memset(header.checksum, ' ', sizeof header.checksum);
@@ -38,7 +38,7 @@ static void write_member(FILE *archive, const char *name, char type, const char 
 
 void tar_add(FILE *archive, const char *path, const char *text)
 {
-    if (strlen(path) >= sizeof((struct header *)NULL)->name) /* GNU's way with long names */
+    if (strlen(path) >= sizeof((struct tar_header *)NULL)->name) /* GNU's way with long names */
         write_member(archive, "././@LongLink", 'L', path, '\0');
     write_member(archive, path, '0', text, '\n');
 }

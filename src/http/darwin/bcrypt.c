@@ -13,7 +13,7 @@ bool bcrypt_matches(const char *password, const char *hash)
     abort();
 }
 
-struct fingerprint bcrypt_fingerprint(const char *user, const char *password, const char *hash)
+struct password_digest bcrypt_cache_digest(const char *user, const char *password, const char *hash)
 {
     (void)user, (void)password, (void)hash;
     abort();

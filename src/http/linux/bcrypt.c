@@ -36,17 +36,17 @@ bool bcrypt_matches(const char *password, const char *hash)
     return matches;
 }
 
-struct fingerprint bcrypt_fingerprint(const char *user, const char *password, const char *hash)
+struct password_digest bcrypt_cache_digest(const char *user, const char *password, const char *hash)
 {
     const char *const parts[] = {user, password, hash};
-    struct fingerprint fingerprint;
+    struct password_digest digest;
     gnutls_hmac_hd_t state;
-    /* Only memory can run out here, and a wrong fingerprint would let anyone in. */
+    /* Only memory can run out here, and a wrong digest would let anyone in. */
     if (gnutls_hmac_init(&state, GNUTLS_MAC_SHA256, key, sizeof key) != 0)
         abort();
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (gnutls_hmac(state, parts[i], strlen(parts[i]) + 1) != 0)
             abort();
-    gnutls_hmac_deinit(state, fingerprint.bytes);
-    return fingerprint;
+    gnutls_hmac_deinit(state, digest.bytes);
+    return digest;
 }

@@ -111,7 +111,7 @@ const struct MHD_OptionItem *tls_daemon_options(void)
     return options;
 }
 
-/* libmicrohttpd has the session's own pointer, and there is no session cache to use this one. */
+/* libmicrohttpd uses the session's user pointer. We use that of the session cache, which is off. */
 static void set_refusal(gnutls_session_t session, const char *text)
 {
     *(const char **)gnutls_db_get_ptr(session) = text;

@@ -1,6 +1,6 @@
 /* The kperf backend. An event's config selects it, and its config1 has the counters that it fits.
  * A thread of its own gives the sets their turns, and sleeps while they all fit. */
-#include "ledger.h"
+#include "sampler.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -8,16 +8,16 @@
 #include <string.h>
 
 /* Short enough that a dozen sets all run several times in a second. */
-#define TURN (20 * MILLISECOND)
+#define ROTATION_INTERVAL (20 * MILLISECOND)
 
 /* A sample interrupts every CPU, so the reads of one scrape share it. */
-#define SAMPLE_LIFE MILLISECOND
+#define SAMPLE_MAX_AGE MILLISECOND
 
 struct kperf_backend {
     struct backend backend;
     const char *library;
     pthread_mutex_t lock;
-    struct ledger ledger;
+    struct sampler sampler;
 
     pthread_t rotator;
     pthread_cond_t changed;
@@ -30,16 +30,16 @@ static void *rotate(void *argument)
     struct error ignored; /* it shows as time in which nothing ran */
     pthread_mutex_lock(&self->lock);
     while (!self->stopping) {
-        if (!schedule_is_crowded(&self->ledger.schedule)) {
+        if (!schedule_needs_rotation(&self->sampler.schedule)) {
             pthread_cond_wait(&self->changed, &self->lock);
             continue;
         }
         pthread_mutex_unlock(&self->lock);
-        clock_sleep(TURN);
+        clock_sleep(ROTATION_INTERVAL);
         pthread_mutex_lock(&self->lock);
-        ledger_sample(&self->ledger);
-        schedule_rotate(&self->ledger.schedule);
-        ledger_rearrange(&self->ledger, &ignored);
+        sampler_read(&self->sampler);
+        schedule_rotate(&self->sampler.schedule);
+        sampler_rearrange(&self->sampler, &ignored);
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -61,7 +61,7 @@ static bool start_rotator(struct kperf_backend *self, struct error *err)
 static bool rearrange(struct kperf_backend *self, struct error *err)
 {
     pthread_cond_signal(&self->changed);
-    return ledger_rearrange(&self->ledger, err);
+    return sampler_rearrange(&self->sampler, err);
 }
 
 static bool describe_set(const struct kperf *kperf, const struct group_request *request,
@@ -73,9 +73,9 @@ static bool describe_set(const struct kperf *kperf, const struct group_request *
     for (; set->count < request->count && set->count < kperf->counters; set->count++) {
         const struct event *event = request->events[set->count];
         masks[set->count] = (uint32_t)(event->config1 & ((UINT64_C(1) << kperf->counters) - 1));
-        set->demands[set->count] =
-            (struct demand){kperf_word(event), masks[set->count],
-                            masks[set->count] & ((1U << kperf->fixed_counters) - 1)};
+        set->requests[set->count] =
+            (struct counter_request){kperf_word(event), masks[set->count],
+                                     masks[set->count] & ((1U << kperf->fixed_counters) - 1)};
     }
     size_t placed = placement_find(masks, set->count, counters);
     if (placed == request->count)
@@ -94,7 +94,7 @@ static size_t find_refused(struct kperf *kperf, const struct event_set *set)
     struct error ignored;
     for (size_t member = 0; member < set->count; member++) {
         uint64_t words[PLACEMENT_COUNTERS] = {0};
-        words[kperf->fixed_counters] = set->demands[member].word;
+        words[kperf->fixed_counters] = set->requests[member].word;
         if (!kperf_configure(kperf, words, &ignored))
             return member;
     }
@@ -104,7 +104,7 @@ static size_t find_refused(struct kperf *kperf, const struct event_set *set)
 static void leave_set(struct kperf_backend *self, struct event_set *set, int cpu)
 {
     struct error ignored;
-    if (schedule_leave(&self->ledger.schedule, set, cpu))
+    if (schedule_leave(&self->sampler.schedule, set, cpu))
         rearrange(self, &ignored);
 }
 
@@ -112,25 +112,25 @@ static struct counter_group *add_group(struct kperf_backend *self,
                                        const struct group_request *request, size_t *culprit,
                                        struct error *err)
 {
-    struct ledger *ledger = &self->ledger;
+    struct sampler *sampler = &self->sampler;
     struct event_set wanted;
-    if (!ledger_open(ledger, self->library, err) || !start_rotator(self, err) ||
-        !describe_set(&ledger->kperf, request, &wanted, culprit, err))
+    if (!sampler_open(sampler, self->library, err) || !start_rotator(self, err) ||
+        !describe_set(&sampler->kperf, request, &wanted, culprit, err))
         return NULL;
-    if ((size_t)request->cpu >= ledger->kperf.cpus) {
+    if ((size_t)request->cpu >= sampler->kperf.cpus) {
         error_set(err, CAUSE_OFFLINE, "this Mac has no cpu %d", request->cpu);
         return NULL;
     }
-    ledger_sample(ledger);
-    struct event_set *set = schedule_join(&ledger->schedule, &wanted, request->cpu);
+    sampler_read(sampler);
+    struct event_set *set = schedule_join(&sampler->schedule, &wanted, request->cpu);
     if (cpuset_count(&set->cpus) == 1 && !rearrange(self, err)) {
-        *culprit = find_refused(&ledger->kperf, set);
+        *culprit = find_refused(&sampler->kperf, set);
         leave_set(self, set, request->cpu);
         return NULL;
     }
     struct counter_group *group = xcalloc(1, sizeof *group);
-    *group = (struct counter_group){.next = ledger->groups, .set = set, .cpu = request->cpu};
-    return ledger->groups = group;
+    *group = (struct counter_group){.next = sampler->groups, .set = set, .cpu = request->cpu};
+    return sampler->groups = group;
 }
 
 static struct counter_group *open_group(struct backend *backend,
@@ -154,13 +154,14 @@ static enum read_result read_group(struct backend *backend, struct counter_group
                                    struct reading *reading)
 {
     struct kperf_backend *self = (struct kperf_backend *)backend;
-    struct ledger *ledger = &self->ledger;
+    struct sampler *sampler = &self->sampler;
     pthread_mutex_lock(&self->lock);
-    bool fresh = group->has_news && clock_now(ledger->clock) - ledger->sampled_at < SAMPLE_LIFE;
-    enum read_result result = fresh || ledger_sample(ledger) ? READ_OK : READ_FAILED;
+    bool fresh = group->has_unread_sample &&
+                 clock_now(sampler->clock) - sampler->sampled_at < SAMPLE_MAX_AGE;
+    enum read_result result = fresh || sampler_read(sampler) ? READ_OK : READ_FAILED;
     if (result == READ_OK && group->set->pinned && !group->set->scheduled)
         result = READ_UNSCHEDULED;
-    group->has_news = false;
+    group->has_unread_sample = false;
     reading->enabled = group->enabled;
     reading->running = group->running;
     memcpy(reading->values, group->values, group->set->count * sizeof *group->values);
@@ -173,17 +174,17 @@ static void drop_member(struct backend *backend, struct counter_group *group, si
     struct kperf_backend *self = (struct kperf_backend *)backend;
     struct error ignored;
     pthread_mutex_lock(&self->lock);
-    ledger_sample(&self->ledger);
+    sampler_read(&self->sampler);
     struct event_set *old = group->set, smaller = *old;
     smaller.count--;
     for (size_t i = member; i < smaller.count; i++) {
-        smaller.demands[i] = old->demands[i + 1];
+        smaller.requests[i] = old->requests[i + 1];
         group->values[i] = group->values[i + 1];
     }
-    group->set = schedule_join(&self->ledger.schedule, &smaller, group->cpu);
-    schedule_leave(&self->ledger.schedule, old, group->cpu);
+    group->set = schedule_join(&self->sampler.schedule, &smaller, group->cpu);
+    schedule_leave(&self->sampler.schedule, old, group->cpu);
     rearrange(self, &ignored);
-    group->has_news = false;
+    group->has_unread_sample = false;
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -193,12 +194,12 @@ static void close_group(struct backend *backend, struct counter_group *group)
     if (!group)
         return;
     pthread_mutex_lock(&self->lock);
-    struct counter_group **link = &self->ledger.groups;
+    struct counter_group **link = &self->sampler.groups;
     while (*link != group)
         link = &(*link)->next;
     *link = group->next;
     if (cpuset_count(&group->set->cpus) == 1)
-        ledger_sample(&self->ledger);
+        sampler_read(&self->sampler);
     leave_set(self, group->set, group->cpu);
     pthread_mutex_unlock(&self->lock);
     free(group);
@@ -213,7 +214,7 @@ static void destroy(struct backend *backend)
     pthread_mutex_unlock(&self->lock);
     if (self->has_rotator)
         pthread_join(self->rotator, NULL);
-    ledger_close(&self->ledger);
+    sampler_close(&self->sampler);
     pthread_cond_destroy(&self->changed);
     pthread_mutex_destroy(&self->lock);
     free(self);
@@ -224,7 +225,7 @@ struct backend *kperf_backend_new(const char *library, const struct clock *clock
     struct kperf_backend *self = xcalloc(1, sizeof *self);
     self->backend = (struct backend){open_group, read_group, drop_member, close_group, destroy};
     self->library = library;
-    self->ledger.clock = clock;
+    self->sampler.clock = clock;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     return &self->backend;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* What the counters are to count. Sets that want the same fixed event share its counter. */
-struct arrangement {
+struct counter_assignment {
     size_t count;
     uint64_t words[2 * PLACEMENT_COUNTERS];
     uint32_t masks[2 * PLACEMENT_COUNTERS];
@@ -18,8 +18,8 @@ static bool are_alike(const struct event_set *left, const struct event_set *righ
     if (left->pinned != right->pinned || left->count != right->count)
         return false;
     for (size_t i = 0; i < left->count; i++)
-        if (left->demands[i].word != right->demands[i].word ||
-            left->demands[i].counters != right->demands[i].counters)
+        if (left->requests[i].word != right->requests[i].word ||
+            left->requests[i].counters != right->requests[i].counters)
             return false;
     return true;
 }
@@ -41,7 +41,7 @@ struct event_set *schedule_join(struct schedule *schedule, const struct event_se
         struct event_set **link = after_pinned(schedule);
         set = xcalloc(1, sizeof *set);
         *set = (struct event_set){.next = *link, .pinned = wanted->pinned, .count = wanted->count};
-        memcpy(set->demands, wanted->demands, sizeof set->demands);
+        memcpy(set->requests, wanted->requests, sizeof set->requests);
         *link = set;
     }
     cpuset_add(&set->cpus, cpu);
@@ -63,35 +63,36 @@ bool schedule_leave(struct schedule *schedule, struct event_set *set, int cpu)
     return true;
 }
 
-static size_t entry_for(struct arrangement *arrangement, const struct demand *demand, uint64_t used)
+static size_t entry_for(struct counter_assignment *assignment,
+                        const struct counter_request *request, uint64_t used)
 {
-    for (size_t entry = 0; demand->fixed && entry < arrangement->count; entry++)
-        if (!(used >> entry & 1) && arrangement->words[entry] == demand->word &&
-            arrangement->masks[entry] == demand->counters)
+    for (size_t entry = 0; request->fixed && entry < assignment->count; entry++)
+        if (!(used >> entry & 1) && assignment->words[entry] == request->word &&
+            assignment->masks[entry] == request->counters)
             return entry;
-    arrangement->words[arrangement->count] = demand->word;
-    arrangement->masks[arrangement->count] = demand->counters;
-    return arrangement->count++;
+    assignment->words[assignment->count] = request->word;
+    assignment->masks[assignment->count] = request->counters;
+    return assignment->count++;
 }
 
-static bool admit(struct arrangement *arrangement, struct event_set *set)
+static bool try_to_add(struct counter_assignment *assignment, struct event_set *set)
 {
-    struct arrangement wider = *arrangement;
+    struct counter_assignment wider = *assignment;
     uint64_t used = 0;
     for (size_t member = 0; member < set->count; member++) {
-        set->entries[member] = entry_for(&wider, &set->demands[member], used);
+        set->entries[member] = entry_for(&wider, &set->requests[member], used);
         used |= UINT64_C(1) << set->entries[member];
     }
     if (placement_find(wider.masks, wider.count, wider.counters) < wider.count)
         return false;
-    *arrangement = wider;
+    *assignment = wider;
     return true;
 }
 
-static void note_counters(const struct arrangement *arrangement, struct event_set *set)
+static void note_counters(const struct counter_assignment *assignment, struct event_set *set)
 {
     for (size_t member = 0; member < set->count; member++) {
-        int counter = arrangement->counters[set->entries[member]];
+        int counter = assignment->counters[set->entries[member]];
         set->undisturbed &= set->counters[member] == counter;
         set->counters[member] = counter;
     }
@@ -99,22 +100,22 @@ static void note_counters(const struct arrangement *arrangement, struct event_se
 
 void schedule_arrange(struct schedule *schedule, uint64_t words[PLACEMENT_COUNTERS])
 {
-    struct arrangement arrangement = {0};
+    struct counter_assignment assignment = {0};
     for (struct event_set *set = schedule->first; set; set = set->next) {
-        bool admitted = admit(&arrangement, set);
+        bool admitted = try_to_add(&assignment, set);
         set->undisturbed = set->scheduled && admitted;
         set->scheduled = admitted;
     }
     /* A later set may have moved an earlier one, so the counters are known only now. */
     for (struct event_set *set = schedule->first; set; set = set->next)
         if (set->scheduled)
-            note_counters(&arrangement, set);
+            note_counters(&assignment, set);
     memset(words, 0, PLACEMENT_COUNTERS * sizeof *words);
-    for (size_t entry = 0; entry < arrangement.count; entry++)
-        words[arrangement.counters[entry]] = arrangement.words[entry];
+    for (size_t entry = 0; entry < assignment.count; entry++)
+        words[assignment.counters[entry]] = assignment.words[entry];
 }
 
-bool schedule_is_crowded(const struct schedule *schedule)
+bool schedule_needs_rotation(const struct schedule *schedule)
 {
     for (const struct event_set *set = schedule->first; set; set = set->next)
         if (!set->scheduled && !set->pinned)

@@ -5,9 +5,10 @@
 #include "base/cpuset.h"
 #include "platform/placement.h"
 
-struct demand {
-    uint64_t word;
-    uint32_t counters; /* those that it fits */
+/* What one event needs of the counters. */
+struct counter_request {
+    uint64_t word;     /* its configuration word */
+    uint32_t counters; /* a mask of those that can count it */
     bool fixed;        /* one of them is fixed, and can serve any number of sets */
 };
 
@@ -16,15 +17,15 @@ struct event_set {
     struct cpuset cpus; /* those that have a group in it */
     bool pinned;
     size_t count;
-    struct demand demands[PLACEMENT_COUNTERS];
+    struct counter_request requests[PLACEMENT_COUNTERS];
 
     bool scheduled;
     int counters[PLACEMENT_COUNTERS];   /* while scheduled: where each member is */
-    size_t entries[PLACEMENT_COUNTERS]; /* scratch for an arrangement */
-    bool undisturbed;                   /* the last arrangement left it on the same counters */
+    size_t entries[PLACEMENT_COUNTERS]; /* scratch for schedule_arrange */
+    bool undisturbed;                   /* schedule_arrange left it on the same counters */
 };
 
-/* The sets, in the order of their claim to the counters. A zeroed schedule is empty. */
+/* The sets, in the order in which they get counters. A zeroed schedule is empty. */
 struct schedule {
     struct event_set *first;
 };
@@ -39,7 +40,7 @@ bool schedule_leave(struct schedule *schedule, struct event_set *set, int cpu);
 void schedule_arrange(struct schedule *schedule, uint64_t words[PLACEMENT_COUNTERS]);
 
 /* Whether a set that is not pinned is waiting for its turn. */
-bool schedule_is_crowded(const struct schedule *schedule);
+bool schedule_needs_rotation(const struct schedule *schedule);
 
 /* Sends the first set that is not pinned to the back. */
 void schedule_rotate(struct schedule *schedule);

@@ -13,7 +13,7 @@ static int reset(void **state UNUSED)
     return 0;
 }
 
-static struct client *add(enum phase phase, uint64_t since)
+static struct client *add(enum client_phase phase, uint64_t since)
 {
     table[clients.count] = (struct client){.socket = -1, .phase = phase, .since = since};
     clients.all[clients.count] = &table[clients.count];
@@ -44,7 +44,7 @@ TEST(each_phase_ends_at_its_stated_limit_and_needs_no_wake_up_before)
 
 TEST(flood_makes_room_from_its_own_kind_and_spares_an_older_scraper)
 {
-    static const enum phase floods[] = {PHASE_REQUESTING, PHASE_RESPONDING};
+    static const enum client_phase floods[] = {PHASE_REQUESTING, PHASE_RESPONDING};
     for (size_t i = 0; i < COUNT_OF(floods); i++) {
         reset(NULL);
         add(PHASE_IDLE, 0);

@@ -4,16 +4,16 @@
 
 static bool wants_openmetrics(const char *accept)
 {
-    struct preferences preferences = {0};
-    headers_read_accept(&preferences, accept);
-    return headers_prefer_openmetrics(&preferences);
+    struct accept_weights weights = {0};
+    headers_read_accept(&weights, accept);
+    return headers_prefer_openmetrics(&weights);
 }
 
 static bool wants_gzip(const char *accept_encoding)
 {
-    struct preferences preferences = {0};
-    headers_read_accept_encoding(&preferences, accept_encoding);
-    return headers_prefer_gzip(&preferences);
+    struct accept_weights weights = {0};
+    headers_read_accept_encoding(&weights, accept_encoding);
+    return headers_prefer_gzip(&weights);
 }
 
 static const char *token_of(const char *authorization)

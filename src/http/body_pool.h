@@ -6,20 +6,20 @@
 
 #include <microhttpd.h>
 
-struct body {
+struct http_body {
     struct buffer bytes;
-    struct bodies *home;
+    struct body_pool *pool;
 };
 
-struct bodies {
-    struct body *spare[4];
+struct body_pool {
+    struct http_body *spare[4];
     size_t count;
 };
 
 /* Returns an empty body, to be released or sent. */
-struct body *bodies_take(struct bodies *bodies);
-void body_release(struct body *body);
+struct http_body *body_pool_take(struct body_pool *pool);
+void body_release(struct http_body *body);
 
 /* The response takes over the body. NULL if memory ran out. */
-struct MHD_Response *body_to_response(struct body *body);
-void bodies_free(struct bodies *bodies);
+struct MHD_Response *body_to_response(struct http_body *body);
+void body_pool_free(struct body_pool *pool);

@@ -1,5 +1,5 @@
-/* Keeps what Linux's kernel would keep for each group: its counts, and the times for which it was
- * enabled and running. Not safe from two threads. */
+/* Samples the counters of all CPUs, and keeps what Linux's kernel would keep for each group: its
+ * counts, and the times for which it was enabled and running. Not safe from two threads. */
 #pragma once
 
 #include "kperf.h"
@@ -9,12 +9,12 @@ struct counter_group {
     struct counter_group *next;
     struct event_set *set;
     int cpu;
-    bool has_news; /* a sample came since it was last read */
+    bool has_unread_sample; /* a sample came since it was last read */
     uint64_t enabled, running;
     uint64_t values[PLACEMENT_COUNTERS];
 };
 
-struct ledger {
+struct sampler {
     struct kperf kperf;
     const struct clock *clock;
     struct schedule schedule;
@@ -26,11 +26,11 @@ struct ledger {
 };
 
 /* Reads all CPUs, and credits every group with what happened since the last sample. */
-bool ledger_sample(struct ledger *ledger);
+bool sampler_read(struct sampler *sampler);
 
 /* Gives the counters to the sets as the schedule now orders them. Sample first. */
-bool ledger_rearrange(struct ledger *ledger, struct error *err);
+bool sampler_rearrange(struct sampler *sampler, struct error *err);
 
-/* Takes the counters, unless it has them. */
-bool ledger_open(struct ledger *ledger, const char *library, struct error *err);
-void ledger_close(struct ledger *ledger);
+/* Takes the counters from the system, on the first call. */
+bool sampler_open(struct sampler *sampler, const char *library, struct error *err);
+void sampler_close(struct sampler *sampler);
