@@ -2,12 +2,26 @@
 #include "topdown.h"
 
 // clang-format off
+/* Intel has made these four events architectural, so later cores keep their codes. */
+#define LEVEL_1_FROM_SLOT_EVENTS                                                                   \
+    TERM("td_slots", "topdown.slots_p"),                                                           \
+    TERM("td_retiring", "uops_retired.slots"),                                                     \
+    TERM("td_backend", "topdown.backend_bound_slots"),                                             \
+    TERM("td_bad", "td_slots - td_retiring - td_frontend - td_backend"),                           \
+    TERM("topdown.slots_p", "r1a4"),                                                               \
+    TERM("topdown.backend_bound_slots", "r2a4"),                                                   \
+    TERM("idq_bubbles.core", "r19c"),                                                              \
+    TERM("uops_retired.slots", "r2c2"),                                                            \
+    LEVEL_1_FROM_TERMS
+
 const struct preset_table topdown_intel_tables[] = {
-    /* From Ice Lake the hardware tells each category's share of the slots. A virtual machine may
-     * lack that, and the same codes would then count nothing; sysfs says which. */
-    {"sunny_cove", "topdown-retiring", ROWS(
+    /* From Ice Lake the hardware also keeps each category's share of the slots, as topdown-* in
+     * sysfs. Those shares have 8 bits, and go stale when their group leaves the PMU, as it does
+     * under multiplexing and for every cgroup and process. Hypervisors often hide them too. So
+     * these tables use the general events that count the same slots. */
+    {"sunny_cove", ROWS(
         TERM("int_misc.uop_dropping", "r100d"),
-        TERM("td_backend", "td_scale * r8300 + 5 * int_misc.clears_count"),
+        TERM("td_backend", "topdown.backend_bound_slots + 5 * int_misc.clears_count"),
         TERM("td_latency", "5 * idq_uops_not_delivered.cycles_0_uops_deliv.core"
                            " - int_misc.uop_dropping"),
         TERM("td_heavy", "d_ratio(uops_retired.slots, uops_issued.any) * idq.ms_uops"
@@ -16,33 +30,33 @@ const struct preset_table topdown_intel_tables[] = {
         TERM("int_misc.clears_count", "r104010d"),
         TERM("idq_uops_not_delivered.cycles_0_uops_deliv.core", "r500019c"),
         TERM("exe_activity.bound_on_stores", "r20040a6"),
-        TERM("uops_retired.slots", "r2c2"),
         TERM("idq.ms_uops", "r3079"),
         TERM("idq.mite_uops", "r479"),
         TERM("uops_decoded.dec0", "r156"),
         TERM("td_dec0_cycles", "r1000156"))},
-    {"golden_cove redwood_cove", "topdown-retiring", ROWS(
+    {"golden_cove redwood_cove", ROWS(
+        TERM("td_latency", "6 * idq_bubbles.cycles_0_uops_deliv.core - int_misc.uop_dropping"),
+        TERM("idq_bubbles.cycles_0_uops_deliv.core", "r600019c"),
         TERM("int_misc.uop_dropping", "r10ad"))},
-    {"lion_cove", "topdown-retiring", ROWS(
-        TERM("td_frontend", "td_scale * r8200"),
-        TERM("td_latency", "td_scale * r8600"))},
-    {"sunny_cove " FROM_GOLDEN_COVE, "topdown-retiring", ROWS(
-        TERM("td_slots", "r400"),
-        /* The shares are rounded to 8 bits, so they do not quite add up to the slots. */
-        TERM("td_scale", "d_ratio(td_slots, r8000 + r8100 + r8200 + r8300)"),
-        TERM("td_retiring", "td_scale * r8000"),
-        TERM("td_frontend", "td_scale * r8200 - int_misc.uop_dropping"),
-        TERM("td_backend", "td_scale * r8300"),
-        TERM("td_bad", "max(td_slots - td_retiring - td_frontend - td_backend, 0)"),
-        LEVEL_1_FROM_TERMS)},
-    {"sunny_cove", "topdown-retiring", ROWS(LEVEL_2_FROM_TERMS)},
-    /* Alder Lake's and later cores tell level 2 in the same way. */
-    {FROM_GOLDEN_COVE, "topdown-heavy-ops", ROWS(
-        TERM("td_heavy", "td_scale * r8400"),
-        TERM("td_mispredicts", "td_scale * r8500"),
-        TERM("td_latency", "td_scale * r8600 - int_misc.uop_dropping"),
-        TERM("td_memory", "td_scale * r8700"),
+    {"lion_cove", ROWS(
+        TERM("td_frontend", "idq_bubbles.core"),
+        TERM("td_latency", "8 * idq_bubbles.cycles_0_uops_deliv.core"),
+        TERM("idq_bubbles.cycles_0_uops_deliv.core", "r800019c"))},
+    {FROM_GOLDEN_COVE, ROWS(
+        TERM("td_heavy", "uops_retired.heavy"),
+        TERM("td_mispredicts", "topdown.br_mispredict_slots"),
+        TERM("td_memory", "topdown.memory_bound_slots"),
+        TERM("uops_retired.heavy", "r1c2"),
+        TERM("topdown.br_mispredict_slots", "r8a4"),
+        TERM("topdown.memory_bound_slots", "r10a4"))},
+    {"sunny_cove " FROM_GOLDEN_COVE, ROWS(
+        TERM("td_frontend", "idq_bubbles.core - int_misc.uop_dropping"),
+        LEVEL_1_FROM_SLOT_EVENTS,
         LEVEL_2_FROM_TERMS)},
+    /* A performance core that is newer than these tables. */
+    {"intel", "slots", ROWS(
+        TERM("td_frontend", "idq_bubbles.core"),
+        LEVEL_1_FROM_SLOT_EVENTS)},
 
     /* Up to Skylake, two threads share a core's four slots. Each has half of them, and all of them
      * while the other sleeps. The kernel's topdown-total-slots gives even a sleeping thread half,
@@ -94,14 +108,11 @@ const struct preset_table topdown_intel_tables[] = {
         TERM("td_frontend", "topdown\\-fetch\\-bubbles"),
         TERM("td_backend", "td_slots - td_retiring - td_bad - td_frontend"),
         LEVEL_1_FROM_TERMS)},
-    /* For Tremont, and for cores newer than these tables, it names the categories. */
+    /* For Tremont, and for newer efficiency cores, it names the categories. */
     {"intel", "topdown-be-bound", ROWS(
         RETIRING("topdown\\-retiring"),
         BAD_SPECULATION("topdown\\-bad\\-spec"),
         FRONTEND_BOUND("topdown\\-fe\\-bound"),
         BACKEND_BOUND("topdown\\-be\\-bound"))},
-    {"sunny_cove " FROM_GOLDEN_COVE, .unless = "retiring", ROWS(
-        NOTICE("topdown", "the kernel offers no topdown-* events for this CPU; a hypervisor "
-                          "may be hiding them"))},
     {0},
 };

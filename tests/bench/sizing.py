@@ -14,7 +14,7 @@ from prometheus import Prometheus, job
 HOSTS, SAMPLES, FLEET, SCRAPES_A_DAY = 50, 40, 10000, 86400 // 15
 INTERVAL = 2
 # Loads and rates that vary, since Prometheus stores a steady counter in far less.
-SCENARIO = "counters cpu 8 3\nrate cpu * 3e8\nrate cpu cycles 3e9\nrate cpu 0x400 1e10\nbursts {}"
+SCENARIO = "counters cpu 8 3\nrate cpu * 3e8\nrate cpu cycles 3e9\nrate cpu 0x1a4 1e10\nbursts {}"
 
 
 def stored_bytes_for_a_sample(prometheus, folder):

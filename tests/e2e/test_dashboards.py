@@ -31,12 +31,11 @@ SCENARIO = """
     rate cpu branch-misses 2e7
     rate cpu cache-references 3.6e7
     rate cpu cache-misses 9e6
-    rate cpu 0x400 18e9
-    rate cpu 0x8000 7.2e9
-    rate cpu 0x8100 1.8e9
-    rate cpu 0x8200 3.6e9
-    rate cpu 0x8300 5.4e9
-    rate cpu 0x8700 4.5e9
+    rate cpu 0x1a4 18e9
+    rate cpu 0x2c2 7.2e9
+    rate cpu 0x19c 3.6e9
+    rate cpu 0x2a4 5.4e9
+    rate cpu 0x10a4 4.5e9
     rate cpu 0x10ad 0
     busy * 0.25
     refuse software alignment-faults permission

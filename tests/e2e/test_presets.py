@@ -41,16 +41,21 @@ def wait_for_metric(exporter, name, expected, family="pmu_cpu_metric", **labels)
              == pytest.approx(expected, rel=0.005), f"{name} to be {expected}")
 
 
+def slot_counts(slots, retiring, frontend, backend, bad_speculation):
+    """The general events at the shares of perf's topdown-*, which do not quite add up."""
+    scale = slots / (retiring + frontend + backend + bad_speculation)
+    return {"0x1a4": slots, "0x2c2": retiring * scale, "0x19c": frontend * scale,
+            "0x2a4": backend * scale}
+
+
 # The output of perf stat, from the Linux perf mailing list and elsewhere. The Skylake run had two
 # groups, each with its own cycles; so had each of Zen 4's counts, which are divided by theirs.
 @pytest.mark.parametrize("machine, counts, printed", [
     ("sapphirerapids",
-     {"0x400": 3245820, "0x8000": 564859, "0x8200": 1370999, "0x8300": 603271, "0x8100": 744874,
-      "0x10ad": 12661},
+     slot_counts(3245820, 564859, 1370999, 603271, 744874) | {"0x10ad": 12661},
      {"frontend_bound": 41.4, "backend_bound": 18.4, "retiring": 17.2, "bad_speculation": 23.1}),
     ("tigerlake",
-     {"0x400": 998790, "0x8000": 144922, "0x8200": 411266, "0x8300": 258510, "0x8100": 184090,
-      "0x100d": 2585, "0x104010d": 3434},
+     slot_counts(998790, 144922, 411266, 258510, 184090) | {"0x100d": 2585, "0x104010d": 3434},
      {"frontend_bound": 40.9, "backend_bound": 27.6, "retiring": 14.5, "bad_speculation": 17.0}),
     ("skylake",
      {"cycles": 9553472893, "0x23c": 49591815, "0x13c": 49576109, "0x2c2": 22893372651,
@@ -73,7 +78,7 @@ def test_published_run_gives_its_printed_percentages(simulate, machine, counts, 
 
 
 def test_each_type_of_core_has_its_own_formulas(simulate):
-    counts = {"0x400": 6e9, "0x8000": 3e9, "0x8100": 1e9, "0x8200": 1e9, "0x8300": 1e9, "0x10ad": 0,
+    counts = {"0x1a4": 6e9, "0x2c2": 3e9, "0x19c": 1e9, "0x2a4": 1e9, "0x10ad": 0,
               "cycles": 1e9, "0xc2": 1e9, "0x71": 1e9, "0x74": 1e9}
     exporter = simulate("alderlake", rates(counts), TOPDOWN.replace("cpus = 0", "cpus = 0,8"))
     assert percentages(exporter, pmu="cpu_core")["retiring"] == pytest.approx(50, abs=0.1)

@@ -9,11 +9,10 @@ from web import GROUP, htpasswd, needs_root
 SCENARIO = """
     rate cpu cycles 3e9
     rate cpu instructions 4.5e9
-    rate cpu 0x400 18e9
-    rate cpu 0x8000 7.2e9
-    rate cpu 0x8100 1.8e9
-    rate cpu 0x8200 3.6e9
-    rate cpu 0x8300 5.4e9
+    rate cpu 0x1a4 18e9
+    rate cpu 0x2c2 7.2e9
+    rate cpu 0x19c 3.6e9
+    rate cpu 0x2a4 5.4e9
     rate cpu 0x10ad 0
 """
 

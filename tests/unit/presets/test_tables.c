@@ -24,8 +24,6 @@ static const char *const designs[] = {
     "apple",        "",
 };
 
-#define METRIC_EVENTS "topdown-retiring topdown-heavy-ops"
-
 /* `data` is a list such as "r400=100 cycles=7". A formula may use no other event. */
 static double listed_count(const struct formula_world *world, const char *event)
 {
@@ -49,7 +47,7 @@ static void check_run(const char *design, const char *counts, const double print
 {
     const char *categories[] = {"retiring", "bad_speculation", "frontend_bound", "backend_bound",
                                 "smt_contention"};
-    preset_rows rows = rows_for("topdown", design, METRIC_EVENTS);
+    preset_rows rows = rows_for("topdown", design, "");
     double slots[5] = {0}, total = 0;
     for (size_t i = 0; i < 5 && row_named(&rows, categories[i]); i++)
         total += slots[i] = value_of(&rows, categories[i], counts, true);
@@ -58,19 +56,27 @@ static void check_run(const char *design, const char *counts, const double print
             assert_near(100 * slots[i] / total, printed[i], 0.1);
 }
 
+/* perf's runs give topdown-*, whose shares are rounded and do not quite add up to the slots. This
+ * gives the counts of the general events at the same shares. */
+static const char *slot_counts(double slots, double retiring, double frontend, double backend,
+                               double bad_speculation, const char *more)
+{
+    double scale = slots / (retiring + frontend + backend + bad_speculation);
+    return arena_printf(&test_arena, "r1a4=%f r2c2=%f r19c=%f r2a4=%f %s", slots, retiring * scale,
+                        frontend * scale, backend * scale, more);
+}
+
 /* The runs are perf stat's output, from the Linux perf mailing list and elsewhere. */
 TEST(published_sapphire_rapids_run_is_reproduced)
 {
-    check_run("golden_cove",
-              "r400=3245820 r8000=564859 r8200=1370999 r8300=603271 r8100=744874 r10ad=12661",
+    check_run("golden_cove", slot_counts(3245820, 564859, 1370999, 603271, 744874, "r10ad=12661"),
               (double[5]){17.2, 23.1, 41.4, 18.4});
 }
 
 TEST(published_tiger_lake_run_is_reproduced)
 {
     check_run("sunny_cove",
-              "r400=998790 r8000=144922 r8200=411266 r8300=258510 r8100=184090 r100d=2585 "
-              "r104010d=3434",
+              slot_counts(998790, 144922, 411266, 258510, 184090, "r100d=2585 r104010d=3434"),
               (double[5]){14.5, 17.0, 40.9, 27.6});
 }
 
@@ -106,12 +112,26 @@ TEST(older_intel_thread_has_all_slots_while_its_sibling_sleeps)
     assert_near(value_of(&rows, "backend_bound", counts, true), 400 - 300 - 30 - 30, 0);
 }
 
-TEST(lion_cove_needs_no_general_counter)
+TEST(lion_cove_has_no_correction_for_dropped_operations)
 {
-    preset_rows rows = rows_for("topdown", "lion_cove", METRIC_EVENTS);
-    const char *counts = "r400=200 r8000=40 r8100=10 r8200=20 r8300=30 r8600=15";
+    preset_rows rows = rows_for("topdown", "lion_cove", "");
+    const char *counts = "r1a4=200 r2c2=80 r19c=40 r2a4=60 r800019c=3";
     assert_near(value_of(&rows, "bad_speculation", counts, true), 20, 0);
-    assert_near(value_of(&rows, "frontend_bound/fetch_bandwidth", counts, true), 10, 0);
+    assert_near(value_of(&rows, "frontend_bound/fetch_bandwidth", counts, true), 40 - 8 * 3, 0);
+}
+
+TEST(guest_without_the_slots_event_has_topdown)
+{
+    check_run("golden_cove", "r1a4=1000 r19c=220 r10ad=20 r2a4=400 r2c2=300",
+              (double[5]){30, 10, 20, 40});
+}
+
+TEST(unknown_performance_core_uses_the_architectural_events)
+{
+    preset_rows rows = rows_for("topdown", "intel", "slots topdown-be-bound");
+    const char *counts = "r1a4=200 r2c2=80 r19c=40 r2a4=70";
+    assert_near(value_of(&rows, "backend_bound", counts, true), 70, 0);
+    assert_near(value_of(&rows, "bad_speculation", counts, true), 10, 0);
 }
 
 TEST(frequency_does_not_fall_with_the_load)
@@ -132,17 +152,15 @@ TEST(core_without_slot_accounting_says_so_and_counts_stalls)
     assert_contains(row_named(&zen3, "topdown")->text, "before Zen 4");
     assert_non_null(row_named(&zen3, "stalled-cycles-frontend"));
     assert_null(row_named(&zen3, "stalled-cycles-backend"));
-    preset_rows guest = rows_for("topdown", "golden_cove", "");
-    assert_contains(row_named(&guest, "topdown")->text, "hypervisor");
     preset_rows v2 = rows_for("topdown", "neoverse-v2", "stall_frontend");
     assert_null(row_named(&v2, "stalled-cycles-frontend"));
 }
 
 TEST(every_design_has_all_of_level_1_or_a_notice)
 {
-    const char *machines[] = {"", METRIC_EVENTS " topdown-be-bound topdown-recovery-bubbles"};
-    for (size_t i = 0; i < COUNT_OF(designs) * 2; i++) {
-        preset_rows rows = rows_for("topdown", designs[i / 2], machines[i % 2]);
+    const char *machines[] = {"", "topdown-be-bound topdown-recovery-bubbles", "slots"};
+    for (size_t i = 0; i < COUNT_OF(designs) * 3; i++) {
+        preset_rows rows = rows_for("topdown", designs[i / 3], machines[i % 3]);
         int categories = !!row_named(&rows, "retiring") + !!row_named(&rows, "bad_speculation") +
                          !!row_named(&rows, "frontend_bound") + !!row_named(&rows, "backend_bound");
         assert_int_equal(categories, row_named(&rows, "topdown") ? 0 : 4);
@@ -208,7 +226,9 @@ int main(void)
         cmocka_unit_test(published_skylake_run_is_reproduced),
         cmocka_unit_test(published_zen4_run_is_reproduced),
         cmocka_unit_test(older_intel_thread_has_all_slots_while_its_sibling_sleeps),
-        cmocka_unit_test(lion_cove_needs_no_general_counter),
+        cmocka_unit_test(lion_cove_has_no_correction_for_dropped_operations),
+        cmocka_unit_test(guest_without_the_slots_event_has_topdown),
+        cmocka_unit_test(unknown_performance_core_uses_the_architectural_events),
         cmocka_unit_test(frequency_does_not_fall_with_the_load),
         cmocka_unit_test(core_without_slot_accounting_says_so_and_counts_stalls),
         cmocka_unit_test(every_design_has_all_of_level_1_or_a_notice),

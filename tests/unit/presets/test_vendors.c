@@ -15,7 +15,6 @@
 #define X86 "linux-pmu-events/x86/"
 #define ARM "linux-pmu-events/arm64/"
 #define INTEL "intel-perfmon/"
-#define SYSFS_EVENTS "topdown-retiring topdown-heavy-ops"
 
 struct vendor {
     const char *pfm_pmu; /* encodes the names, where no table of events is at hand */
@@ -114,15 +113,6 @@ static const struct {
     {"cpu_clk_unhalted.core", 0x3c},
     {"cpu_cycles", 0x3c},
     {"inst_retired.any", 0xc0},
-    {"topdown.slots", 0x400},
-    {"topdown-retiring", 0x8000},
-    {"topdown-bad-spec", 0x8100},
-    {"topdown-fe-bound", 0x8200},
-    {"topdown-be-bound", 0x8300},
-    {"topdown-heavy-ops", 0x8400},
-    {"topdown-br-mispredict", 0x8500},
-    {"topdown-fetch-lat", 0x8600},
-    {"topdown-mem-bound", 0x8700},
 };
 
 static uint64_t code_of_name(const struct vendor *vendor, const char *name)
@@ -144,10 +134,31 @@ static uint64_t code_of(const struct vendor *vendor, const char *event)
     return code_of_name(vendor, parts.items[parts.count > 1]) | cmask << 24;
 }
 
+/* The general events that count the same slots as each of the hardware's own shares. Intel gives
+ * these pairs in PerfSpect's formulas for virtual machines. */
+static const struct {
+    const char *name, *formula;
+} general_equivalents[] = {
+    {"topdown.slots", "topdown.slots_p"},
+    {"topdown-retiring", "uops_retired.slots"},
+    {"topdown-fe-bound", "idq_uops_not_delivered.core"},
+    {"topdown-be-bound", "topdown.backend_bound_slots"},
+    {"topdown-bad-spec", "topdown.slots_p - uops_retired.slots - idq_uops_not_delivered.core"
+                         " - topdown.backend_bound_slots"},
+    {"topdown-heavy-ops", "uops_retired.heavy"},
+    {"topdown-br-mispredict", "topdown.br_mispredict_slots"},
+    {"topdown-fetch-lat", "6 * idq_uops_not_delivered.cycles_0_uops_deliv.core"},
+    {"topdown-mem-bound", "topdown.memory_bound_slots"},
+};
+
 /* From 1e6 to 1e9, evenly in the exponent, so that differences take both signs. */
 static double random_count(const struct formula_world *world, const char *event)
 {
-    const struct vendor *vendor = world->data;
+    struct vendor *vendor = (struct vendor *)world->data;
+    string_list parts = text_split(&test_arena, text_lower(&test_arena, event), "/");
+    for (size_t i = 0; i < COUNT_OF(general_equivalents); i++)
+        if (text_equal(parts.items[parts.count > 1], general_equivalents[i].name))
+            return world_evaluate(&vendor->world, general_equivalents[i].formula);
     uint64_t code = raw_code(event) != UINT64_MAX ? raw_code(event) : code_of(vendor, event);
     if (code == 0x23c && !world->smt_on) /* the one thread is always alone */
         code = 0x13c;
@@ -194,7 +205,8 @@ static const struct family {
 } families[] = {
     {"skylake", X86 "skylakex " INTEL "SKX/events", INTEL_PERFORMANCE,
      .slots = "tma_info_thread_slots"},
-    {"sunny_cove", X86 "icelakex icx::", INTEL_PERFORMANCE, .slots = "topdown.slots"},
+    {"sunny_cove", X86 "icelakex more/" INTEL "ICX/events", INTEL_PERFORMANCE,
+     .slots = "topdown.slots"},
     {"golden_cove", X86 "sapphirerapids " INTEL "SPR/events", INTEL_PERFORMANCE,
      .slots = "topdown.slots"},
     {"golden_cove", X86 "alderlake", INTEL_PERFORMANCE, .slots = "topdown.slots"},
@@ -238,7 +250,7 @@ TEST(topdown_agrees_with_the_vendors_formulas_on_random_counts)
         struct formula_world preset = {.count = random_count, .data = &vendor};
         vendor.world = (struct formula_world){vendor.world.formulas, false,        family->width,
                                               family->midr,          random_count, &vendor};
-        preset_rows rows = rows_for("topdown", family->design, SYSFS_EVENTS);
+        preset_rows rows = rows_for("topdown", family->design, "");
         world_add_rows(&preset, &rows);
         string_list pairs = text_split(&test_arena, family->pairs, " =");
         for (size_t i = 0; i < pairs.count; i += 2)
