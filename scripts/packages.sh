@@ -21,6 +21,15 @@ if [[ $(uname -m) != aarch64 ]]; then
     guest_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
+# The second line builds QEMU.
+x86_packages=(
+    "${pytest_packages[@]}" cpio xz-utils zstd
+    meson libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
+)
+if [[ $(uname -m) != x86_64 ]]; then
+    x86_packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
+fi
+
 deploy_packages=(
     "${pytest_packages[@]}" dpkg-dev file procps openssl man-db bash-completion debootstrap
     iproute2 systemd-container buildah docker-compose

@@ -6,19 +6,19 @@ import pytest
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
 
-from guest import Guest, GuestExporter  # noqa: E402
-from image import Image  # noqa: E402
+from guest import ArmGuest, GuestExporter  # noqa: E402
+from image import ArmImage  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def image(tmp_path_factory):
-    return Image(tmp_path_factory.mktemp("image")).pack()
+    return ArmImage(tmp_path_factory.mktemp("image")).pack()
 
 
 @pytest.fixture(scope="module")
 def booted(request, image):
-    """One boot for each file, with the arguments of Guest that the file gives as MACHINE."""
-    with Guest(image, **request.module.MACHINE) as guest:
+    """One boot for each file, with the arguments of ArmGuest that the file gives as MACHINE."""
+    with ArmGuest(image, **request.module.MACHINE) as guest:
         yield guest
 
 

@@ -1,4 +1,4 @@
-"""Unpacks Debian's arm64 packages into a cached folder, without root and without installing."""
+"""Unpacks Debian's packages into a cached folder, without root and without installing."""
 
 import getpass
 import hashlib
@@ -54,30 +54,53 @@ def cached(name, inputs, make):
     return folder
 
 
-class ForeignApt:
-    """apt over this machine's sources, as an arm64 machine with nothing installed sees them."""
+class Apt:
+    """apt over this machine's mirrors, as a machine with nothing installed sees them. `sources` are
+    more lines for sources.list, in which {mirror} and {release} stand for this machine's."""
 
-    def __init__(self, state):
+    def __init__(self, state, architecture, sources=()):
         self.state = state
+        self.archives = state / "archives"
         (state / "lists/partial").mkdir(parents=True)
-        (state / "archives/partial").mkdir(parents=True)
+        (self.archives / "partial").mkdir(parents=True)
         (state / "status").touch()
-        settings = {"APT::Architecture": "arm64", "APT::Architectures": "arm64",
+        (state / "sources.list").write_text(own_sources() + "".join(
+            line.format(mirror=mirror(), release=release()) + "\n" for line in sources))
+        settings = {"APT::Architecture": architecture, "APT::Architectures": architecture,
                     "APT::Sandbox::User": getpass.getuser(), "Acquire::Retries": 3,
                     "Acquire::Languages": "none", "Dir::State": state, "Dir::Cache": state,
-                    "Dir::State::status": state / "status"}
+                    "Dir::State::status": state / "status", "Dir::Etc::SourceParts": "-",
+                    "Dir::Etc::SourceList": state / "sources.list"}
         self.options = [f"-o{key}={value}" for key, value in settings.items()]
-        # A dead third-party source fails the update; a package that is missing fails later.
-        subprocess.run(["apt-get", *self.options, "-qq", "update"], capture_output=True)
+        self.get("update")
 
-    def fetch(self, packages):
-        """Downloads the packages with all they depend on, and the kernel without."""
-        execute("apt-get", *self.options, "-qq", "--download-only", "--no-install-recommends",
-                "install", *packages)
-        depends = execute("apt-cache", *self.options, "depends", "linux-image-cloud-arm64")
-        kernel = re.search(r"Depends: (linux-image-\S+)", depends).group(1)
-        execute("apt-get", *self.options, "-qq", "download", kernel, cwd=self.state / "archives")
-        return sorted(self.state.glob("archives/*.deb"))
+    def get(self, *arguments):
+        execute("apt-get", *self.options, "-qq", *arguments, cwd=self.archives)
+
+    def fetch(self, packages, kernels):
+        """Downloads the packages with all they depend on, and the kernels without."""
+        self.get("--download-only", "--no-install-recommends", "install", *packages)
+        for kernel in kernels:
+            depends = execute("apt-cache", *self.options, "depends", kernel)
+            self.get("download", re.search(r"Depends: (linux-image-\S+)", depends).group(1))
+        return sorted(self.archives.glob("*.deb"))
+
+
+def mirrors():
+    """Where this machine gets each suite of its release."""
+    rows = execute("apt-get", "indextargets", "--no-release-info",
+                   "--format=$(RELEASE) $(REPO_URI)").splitlines()
+    suites = release(), f"{release()}-updates", f"{release()}-security"
+    return {suite: uri for suite, _, uri in (row.partition(" ") for row in rows) if suite in suites}
+
+
+def mirror():
+    require(release() in mirrors(), f"apt's sources do not name the suite {release()}")
+    return mirrors()[release()]
+
+
+def own_sources():
+    return "".join(f"deb {uri} {suite} main\n" for suite, uri in mirrors().items())
 
 
 def make_links_relative(root):
@@ -89,22 +112,27 @@ def make_links_relative(root):
 
 
 def merge_usr(root):
-    for name in "bin", "sbin", "lib":
+    for name in "bin", "sbin", "lib", "lib64":
         (root / "usr" / name).mkdir(parents=True)
         (root / name).symlink_to(f"usr/{name}")
 
 
-def unpack(packages, root):
-    merge_usr(root)
-    with tempfile.TemporaryDirectory() as state:
-        for archive in ForeignApt(Path(state)).fetch(packages):
-            execute("bash", "-o", "pipefail", "-c",
-                    'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink -C "$1"',
-                    archive, root)
-    shutil.rmtree(root / "usr/lib/modules")
-    make_links_relative(root)
-
-
-def arm64_tree(packages):
-    """A root folder with these packages, and the kernel in boot/."""
-    return cached("arm64", (release(), packages), lambda root: unpack(packages, root))
+def debian_tree(architecture, packages, kernels, modules=(), sources=()):
+    """A root folder with these packages, and the kernels in boot/. Of the kernels' modules it
+    keeps those named, as modules/VERSION/NAME.ko."""
+    def unpack(root):
+        merge_usr(root)
+        with tempfile.TemporaryDirectory() as state:
+            for archive in Apt(Path(state), architecture, sources).fetch(packages, kernels):
+                execute("bash", "-o", "pipefail", "-c",
+                        'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink -C "$1"',
+                        archive, root)
+        for version in (root / "usr/lib/modules").iterdir():
+            kept = root / "modules" / version.name
+            kept.mkdir(parents=True)
+            for name in modules:
+                for module in version.rglob(f"{name}.ko*"):
+                    execute("sh", "-c", 'xz -dcf "$0" >"$1"', module, kept / f"{name}.ko")
+        shutil.rmtree(root / "usr/lib/modules")
+        make_links_relative(root)
+    return cached(architecture, (release(), packages, kernels, modules, sources), unpack)

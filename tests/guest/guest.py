@@ -1,4 +1,4 @@
-"""An arm64 machine under QEMU, driven through its console, and an exporter running on it."""
+"""A machine under QEMU, driven through its console, and an exporter running on it."""
 
 import base64
 import os
@@ -45,15 +45,15 @@ def as_user(*capabilities):
 
 
 class Guest:
-    def __init__(self, image, cpus, kernel_arguments="", clock=EXACT_CLOCK):
+    """`command` starts QEMU, with the kernel's console on the first serial port."""
+
+    def __init__(self, command, environment=None):
         self.unread = b""
         self.console = []
         self.started = set()
         self.process = subprocess.Popen(
-            ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", "neoverse-n1",
-             "-smp", str(cpus), "-m", "512", *clock, "-nodefaults", "-display", "none",
-             "-serial", "stdio", "-no-reboot", "-kernel", image.kernel, "-initrd", image.initrd,
-             "-append", f"console=ttyAMA0 loglevel=1 panic=-1 {kernel_arguments}"],
+            [*command, "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"],
+            env=environment,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
     def __enter__(self):
@@ -126,6 +126,15 @@ class Guest:
     def stop_all(self):
         for name in sorted(self.started):
             self.stop(name)
+
+
+class ArmGuest(Guest):
+    def __init__(self, image, cpus, kernel_arguments="", clock=EXACT_CLOCK):
+        super().__init__(
+            ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", "neoverse-n1",
+             "-smp", str(cpus), "-m", "512", *clock, "-kernel", image.kernel,
+             "-initrd", image.initrd,
+             "-append", f"console=ttyAMA0 loglevel=1 panic=-1 {kernel_arguments}"])
 
 
 class GuestExporter:

@@ -5,57 +5,56 @@ import re
 import shutil
 from pathlib import Path
 
-from debian import arm64_tree, execute, merge_usr, require_programs
+from debian import debian_tree, execute, merge_usr, require_programs
 from harness import BUILD, SOURCE
 
 HERE = Path(__file__).parent
-COMPILER = "aarch64-linux-gnu-gcc"
-LIBRARY_DIR = "usr/lib/aarch64-linux-gnu"
+WARNINGS = "-Wall", "-Wextra", "-Wconversion", "-Werror"
 
 
-def wanted_packages():
+def guest_packages():
     libraries = execute("bash", "-c", 'source "$0" && printf "%s\\n" "${build_packages[@]}"',
                         SOURCE / "scripts/packages.sh").split()
     return [name for name in libraries if name.endswith("-dev")] + [
-        "libcmocka-dev", "busybox-static", "util-linux", "systemd"]
-
-
-def cross_build(sysroot):
-    """Returns the build folder, which is kept for the next run."""
-    folder = BUILD / "guest" / sysroot.name
-    environment = dict(os.environ, PKG_CONFIG_SYSROOT_DIR=str(sysroot),
-                       PKG_CONFIG_LIBDIR=f"{sysroot}/{LIBRARY_DIR}/pkgconfig")
-    execute("cmake", "-S", SOURCE, "-B", folder, "-G", "Ninja", "-DBUILD_TESTING=ON",
-            "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
-            f"-DCMAKE_C_COMPILER={COMPILER}", f"-DCMAKE_SYSROOT={sysroot}",
-            "-DCMAKE_INSTALL_PREFIX=/usr", f"-DPMU_WERROR={'ON' if os.getenv('CI') else 'OFF'}",
-            env=environment)
-    execute("cmake", "--build", folder, "--target", "pmu-exporter", "platform.kernel",
-            env=environment)
-    execute(COMPILER, f"--sysroot={sysroot}", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Werror",
-            "-D_GNU_SOURCE", "-static", "-pthread", HERE / "workload.c", "-o", folder / "workload")
-    return folder
+        "libcmocka-dev", "busybox-static", "util-linux"]
 
 
 class Image:
-    """A root file system in the making: busybox, the agent, the workload and the exporter."""
+    """A root file system in the making: busybox, the agent and the exporter, built against the
+    packages in `sysroot` for a `processor` such as aarch64."""
 
-    def __init__(self, folder):
-        require_programs("qemu-system-aarch64", COMPILER, "cmake", "ninja", "cpio")
-        self.sysroot = arm64_tree(wanted_packages())
-        self.kernel, = self.sysroot.glob("boot/vmlinuz-*")
-        self.build = cross_build(self.sysroot)
+    def __init__(self, folder, sysroot, processor, loader):
+        self.compiler = f"{processor}-linux-gnu-gcc"
+        require_programs(self.compiler, "cmake", "ninja", "cpio")
+        self.sysroot = sysroot
+        self.libraries = f"usr/lib/{processor}-linux-gnu"
+        self.build = BUILD / "guest" / sysroot.name  # kept for the next run
+        self._cross_build(processor)
         self.root = folder / "root"
         merge_usr(self.root)
-        self.add(self.sysroot / "usr/lib/ld-linux-aarch64.so.1", "usr/lib/ld-linux-aarch64.so.1")
-        self.add_from_debian("usr/bin/busybox", "usr/bin/setpriv", "usr/bin/unshare")
-        self.add(self.build / "workload", "usr/bin/workload")
+        self.add_from_debian(loader, "usr/bin/busybox", "usr/bin/setpriv", "usr/bin/unshare")
         self.add(self.build / "pmu-exporter", "usr/bin/pmu-exporter")
-        self.add_from_debian(f"{LIBRARY_DIR}/libpfm.so.4")
+        self.add_from_debian(f"{self.libraries}/libpfm.so.4")
         self.add(self.build / "tests/platform.kernel", "usr/bin/backend-contract")
         self.add(HERE / "init", "init")
         self.add(HERE / "agent", "usr/bin/agent")
         (self.root / "usr/bin/sh").symlink_to("busybox")
+
+    def _cross_build(self, processor):
+        environment = dict(os.environ, PKG_CONFIG_SYSROOT_DIR=str(self.sysroot),
+                           PKG_CONFIG_LIBDIR=f"{self.sysroot}/{self.libraries}/pkgconfig")
+        execute("cmake", "-S", SOURCE, "-B", self.build, "-G", "Ninja", "-DBUILD_TESTING=ON",
+                "-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={processor}",
+                f"-DCMAKE_C_COMPILER={self.compiler}", f"-DCMAKE_SYSROOT={self.sysroot}",
+                "-DCMAKE_INSTALL_PREFIX=/usr", f"-DPMU_WERROR={'ON' if os.getenv('CI') else 'OFF'}",
+                env=environment)
+        execute("cmake", "--build", self.build, "--target", "pmu-exporter", "platform.kernel",
+                env=environment)
+
+    def add_program(self, source):
+        """Compiles a program of one file into usr/bin."""
+        execute(self.compiler, f"--sysroot={self.sysroot}", "-O2", *WARNINGS, "-D_GNU_SOURCE",
+                "-static", "-pthread", source, "-o", self.root / "usr/bin" / source.stem)
 
     def add(self, source, name):
         """Copies a file, and the libraries that it needs."""
@@ -68,7 +67,7 @@ class Image:
             if file.read(4) != b"\x7fELF":
                 return
         for library in re.findall(r"\(NEEDED\).*\[(.*)\]", execute("readelf", "-d", target)):
-            found = next((self.sysroot / LIBRARY_DIR).rglob(library))
+            found = next((self.sysroot / self.libraries).rglob(library))
             self.add_from_debian(found.relative_to(self.sysroot))
 
     def add_from_debian(self, *names):
@@ -80,3 +79,12 @@ class Image:
         execute("sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 >"$0"', self.initrd,
                 cwd=self.root)
         return self
+
+
+class ArmImage(Image):
+    def __init__(self, folder):
+        require_programs("qemu-system-aarch64")
+        sysroot = debian_tree("arm64", [*guest_packages(), "systemd"], ["linux-image-cloud-arm64"])
+        super().__init__(folder, sysroot, "aarch64", "usr/lib/ld-linux-aarch64.so.1")
+        self.kernel, = sysroot.glob("boot/vmlinuz-*")
+        self.add_program(HERE / "workload.c")

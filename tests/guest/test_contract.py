@@ -2,8 +2,9 @@
 
 MACHINE = {"cpus": 1}
 GENERAL_COUNTERS = 6
+INSTRUCTIONS = 1  # the generic event
 
 
 def test_kernel_keeps_the_backend_contract(guest):
-    report = guest.run(f"CI=true backend-contract {GENERAL_COUNTERS} 2>&1")
+    report = guest.run(f"CI=true backend-contract {GENERAL_COUNTERS} {INSTRUCTIONS} 2>&1")
     assert report.count("[  PASSED  ] 4 test(s)") == 2, report

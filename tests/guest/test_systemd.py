@@ -7,8 +7,8 @@ import pytest
 
 from counts import BILLION, assert_within, events_that_are, instructions, rise
 from debian import execute
-from guest import Guest
-from image import Image
+from guest import ArmGuest
+from image import ArmImage
 
 SHIPPED = "/usr/share/pmu-exporter/systemd"
 DROP_INS = "/etc/systemd/system/pmu-exporter.service.d"
@@ -42,11 +42,11 @@ def add_systemd(image):
 
 @pytest.fixture(scope="module")
 def booted(tmp_path_factory):
-    image = Image(tmp_path_factory.mktemp("systemd"))
+    image = ArmImage(tmp_path_factory.mktemp("systemd"))
     add_systemd(image)
     execute("cmake", "--install", image.build, env=dict(os.environ, DESTDIR=str(image.root)))
     arguments = "systemd.unit=agent.service systemd.show_status=0 -- /usr/lib/systemd/systemd"
-    with Guest(image.pack(), cpus=1, kernel_arguments=arguments) as guest:
+    with ArmGuest(image.pack(), cpus=1, kernel_arguments=arguments) as guest:
         yield guest
 
 

@@ -1,5 +1,5 @@
-/* The backend contract on the running kernel. With a number as its argument, as in the guest, it
- * counts instructions on a hardware PMU that has that many general counters. */
+/* The backend contract on the running kernel. In the guests it has two arguments, COUNTERS and
+ * EVENT, and counts that generic event on a hardware PMU that has room for that many of it. */
 #include "support/check.h"
 
 #include "base/clock.h"
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 static size_t counters;
+static uint64_t generic_event;
 
 static void work(void)
 {
@@ -33,8 +34,8 @@ static void make(struct contract *contract)
     contract->quiet.config = PERF_COUNT_SW_DUMMY;
     contract->missing.config = 1000;
     if (counters)
-        contract->busy = (struct event){
-            .pmu = "cpu", .pmu_kind = PMU_CORE, .config = PERF_COUNT_HW_INSTRUCTIONS};
+        contract->busy =
+            (struct event){.pmu = "cpu", .pmu_kind = PMU_CORE, .config = generic_event};
     struct error err;
     if (!backend_probe(contract->backend, &contract->busy, cpu, &err))
         skip_because(err.text);
@@ -42,6 +43,9 @@ static void make(struct contract *contract)
 
 int main(int argc, char **argv)
 {
-    counters = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
+    if (argc > 2) {
+        counters = strtoul(argv[1], NULL, 10);
+        generic_event = strtoul(argv[2], NULL, 10);
+    }
     return contract_run_counting(make) + (counters ? contract_run_scheduling(make) : 0);
 }

@@ -1,0 +1,75 @@
+"""Every test runs on each chosen machine, or on those that its `machines` mark names."""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "guest")]
+
+from boot import X86Guest, X86Image  # noqa: E402
+from counts import MOUNT_CGROUP2  # noqa: E402
+from guest import GuestExporter  # noqa: E402
+from hardware import CHOSEN_BOOTS, EVERY_BOOT, MACHINES  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-machine", action="store_true",
+                     help="boot every machine with every kernel that knows it")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "machines(names): run only on these emulated machines")
+
+
+def pytest_generate_tests(metafunc):
+    boots = EVERY_BOOT if metafunc.config.getoption("every_machine") else CHOSEN_BOOTS
+    if mark := metafunc.definition.get_closest_marker("machines"):
+        boots = [boot for boot in boots if boot[0] in mark.args]
+        assert boots, f"none of {mark.args} is among the chosen machines"
+    metafunc.parametrize("boot", boots, ids="-on-".join)
+
+
+def pytest_collection_modifyitems(items):
+    """Each machine boots once."""
+    items.sort(key=lambda item: EVERY_BOOT.index(item.callspec.params["boot"]))
+
+
+@pytest.fixture(scope="session")
+def start_machine(tmp_path_factory):
+    """start_machine(boot) gives its guest, and ends the one before if that was another."""
+    folder = tmp_path_factory.mktemp("x86")
+    image = X86Image(folder).pack()
+    running = {}
+    with contextlib.ExitStack() as stack:
+        def start(boot):
+            if boot not in running or running[boot].process.poll() is not None:
+                stack.close()
+                running.clear()
+                name, kernel = boot
+                guest = stack.enter_context(X86Guest(image, MACHINES[name], kernel, folder))
+                guest.load_modules()
+                # What the tests start stays on CPU 0, unless they say otherwise.
+                guest.run(f"taskset -p 1 1; {MOUNT_CGROUP2}; mkdir /sys/fs/cgroup/job")
+                running[boot] = guest
+            return running[boot]
+        yield start
+
+
+@pytest.fixture
+def guest(start_machine, boot):
+    guest = start_machine(boot)
+    yield guest
+    guest.stop_all()
+
+
+@pytest.fixture
+def serve(guest):
+    """serve(config) starts an exporter, which must stop cleanly after the test."""
+    with contextlib.ExitStack() as stack:
+        def start(config="", **options):
+            exporter = GuestExporter(guest, config, **{"collector": ""} | options)
+            stack.callback(exporter.stop)
+            return exporter
+        yield start

@@ -1,0 +1,12 @@
+/* The private CPUID leaves through which a program in the guest talks to the model. */
+#pragma once
+
+enum {
+    /* Keeps the CPU busy in phase ECX until its next interrupt, at no cost to the host. */
+    LEAF_WORK = 0x4f000000,
+    /* EDX:EAX is the time that CPU ECX / STATES has spent in state ECX % STATES. */
+    LEAF_TIME = 0x4f000001,
+};
+
+/* A CPU's state is twice its phase, plus one while the other thread of its core is awake. */
+enum { PHASE_ASLEEP, PHASE_HOUSEKEEPING, PHASES = 6, STATES = 2 * PHASES };

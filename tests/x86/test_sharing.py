@@ -1,0 +1,86 @@
+"""How the kernel shares the counters among CPU, cgroup and process groups, and what `check` and
+`doctor` say of it."""
+
+import pytest
+
+import loads
+from loads import COMPUTE
+from measure import (CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, report, run_json, sections,
+                     start_loads)
+
+BUILT_IN = "presets = basic, system, topdown"
+BUSY = {cpu: [(COMPUTE, 1000)] for cpu in (1, 2, 3)}
+
+CONFIGURATIONS = {
+    "built_in": {},
+    "cpus_and_cgroups": dict(cpu=BUILT_IN, cgroup=BUILT_IN),
+    "cpus_and_a_process": dict(cpu=BUILT_IN, process="presets = basic"),
+    "all_three": dict(cpu=BUILT_IN, cgroup=BUILT_IN, process=BUILT_IN),
+    "pinned": dict(cpu="events = instructions, branches\npinned = true", cgroup=BUILT_IN,
+                   process="presets = basic"),
+}
+
+
+def check(guest, config):
+    guest.write("/tmp/check.ini", config)
+    return run_json(guest, "check -c /tmp/check.ini")
+
+
+@pytest.mark.parametrize("keys", CONFIGURATIONS.values(), ids=CONFIGURATIONS)
+def test_check_foretells_the_coverage(guest, serve, keys):
+    start_loads(guest, BUSY)
+    groups = check(guest, sections(**keys))["groups"]
+    serve(sections(**keys))
+    interval, = intervals(guest, every_15_s(1))
+    # The figures are for a CPU on which the counted cgroup runs, and for a process outside it.
+    targets = {"cpu": EACH_CPU[CGROUP.cpu], "cgroup": CGROUP, "process": PROCESS}
+    foretold = {(group["scope"], group["name"]): group["coverage"] for group in groups
+                if group["pmu"] == guest.machine.pmu_of(CGROUP.cpu)}
+    given = {(scope, name): interval.coverage(targets[scope], name) for scope, name in foretold}
+    assert {scope for scope, _ in given} == (keys.keys() or {"cpu"})
+    assert given == pytest.approx(foretold, abs=0.1)
+    assert min(given.values()) > 0
+    report(coverage=max(abs(given[group] - foretold[group]) for group in given))
+
+
+def test_process_counts_beside_the_built_in_presets(guest, serve):
+    start_loads(guest)
+    exporter = serve(sections(cpu=BUILT_IN, process="presets = basic"))
+    for interval in intervals(guest, every_15_s(2)):
+        for target in EACH_CPU[PROCESS.cpu], PROCESS:
+            for event in "cycles", "instructions", "branches", "branch-misses":
+                assert interval.counted(target, "events_total", event=event) == pytest.approx(
+                    interval.true(event, PROCESS.cpu), rel=0.02), (target, event)
+    assert "watchdog" not in exporter.log
+
+
+@pytest.mark.machines("spr", "spr-vm", "zen4")
+def test_process_group_that_can_never_run_is_told_with_its_true_cause(guest, serve):
+    size = guest.machine.counters - 1
+    fillers = list(loads.FILLERS)
+    config = sections(cpu="events = {" + ", ".join(fillers[:size]) + "}",
+                      process="events = {" + ", ".join(fillers[size:2 * size]) + "}")
+    start_loads(guest, BUSY)
+    assert [group["coverage"] for group in check(guest, config)["groups"]] == [1, 0]
+    _, said = guest.attempt("pmu-exporter check -c /tmp/check.ini")
+    exporter = serve(config)
+    page, = guest.scrapes("sleep 25; scrape")
+    assert {sample.value for sample in page.select("pmu_event_up", scope="process")} == {0}
+    for text in said, exporter.log:
+        assert "CPU" in text and "watchdog" not in text, text
+
+
+def test_doctor_blames_the_watchdog_only_where_it_shrinks_groups(guest):
+    def largest_group():
+        groups = check(guest, sections(cpu="events = " + ", ".join(loads.FILLERS)))["groups"]
+        return max(len(group["events"]) for group in groups)
+    findings = run_json(guest, "doctor")["findings"]
+    blames = any(finding["check"] == "watchdog" and finding["status"] != "ok"
+                 for finding in findings)
+    with_watchdog = largest_group()
+    setting = guest.run("sysctl -n kernel.nmi_watchdog").strip()
+    try:
+        guest.run("sysctl -w kernel.nmi_watchdog=0")
+        assert blames == (with_watchdog < largest_group()), findings
+    finally:
+        guest.run(f"sysctl -w kernel.nmi_watchdog={setting}")
