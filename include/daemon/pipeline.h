@@ -1,13 +1,13 @@
 /* From a configuration to open counters. `serve`, `check` and `stat` all count through this. */
 #pragma once
 
-#include "collector/collector.h"
+#include "collector/registry.h"
 #include "daemon/setup.h"
 
 struct pipeline {
     struct backend *backend;
     struct budget budget;
-    struct collector *collector;
+    struct registry *registry;
     struct setup setup;
     struct plan *plan;
     uint64_t window; /* if not 0, replaces every metric's own */

@@ -8,8 +8,8 @@
 
 enum { NO_LABEL = INT_MIN };
 
-/* Whom a series describes: its scope's labels. */
-struct place {
+/* Whom a series describes: a CPU or a sum of CPUs, an uncore unit, a cgroup or some processes. */
+struct target {
     enum scope scope;
     int cpu, package, core, numa_node, domain; /* or NO_LABEL */
     const char *name;                          /* of a cgroup, or of a process's group; or NULL */
@@ -28,24 +28,24 @@ struct workload {
 
 typedef ARRAY(struct workload) workload_list;
 
-/* One kernel group to have open. */
-struct target {
+/* Where one of the plan's groups is to be opened. */
+struct attachment {
     const struct plan_group *group;
-    const char *key; /* the same for as long as the kernel group may stay open */
-    struct place place;
-    int cpu;                         /* -1 for a process */
     const struct workload *workload; /* or NULL */
-    bool over_budget;                /* not to be opened, and its series must say so */
+    int cpu;                         /* -1 for a process */
+    int key; /* the CPU; but an uncore unit's domain, as the kernel moves it between CPUs */
+    struct target target;
+    bool over_budget; /* not to be opened, and its series must say so */
 };
 
-typedef ARRAY(struct target) target_list;
+typedef ARRAY(struct attachment) attachment_list;
 
 enum skip_reason { SKIP_ISOLATED, SKIP_MAX_TARGETS, SKIP_DESCRIPTORS, SKIP_REASON_COUNT };
 
 struct targets {
     struct arena arena;
     workload_list workloads; /* those that are counted */
-    struct map admitted;     /* by section and name, so that the next scan keeps them */
+    workload_list admitted;  /* the same in another order, for the next scan to search */
     struct cpuset unfunded;  /* CPUs left without descriptors */
     size_t skipped[SCOPE_COUNT][SKIP_REASON_COUNT];
     size_t descriptors_wanted, descriptors_granted;
@@ -67,19 +67,24 @@ struct targets *targets_scan(const struct plan *plan, const struct machine *mach
                              struct budget budget, const struct targets *previous);
 void targets_free(struct targets *targets);
 
-/* Whether two scans under one plan and machine would open the same groups. */
-bool targets_equal(const struct targets *left, const struct targets *right);
+/* Whether the same sections match the same workloads. */
+bool workloads_equal(const workload_list *left, const workload_list *right);
 
-/* In the order of the plan's groups, and with a workload's CPUs side by side. */
-target_list targets_expand(struct arena *arena, const struct targets *targets,
-                           const struct plan *plan, const struct machine *machine);
-
-/* `number` is the CPU, an uncore unit's domain, or -1 for a process. */
-const char *target_key(struct arena *arena, const struct plan_group *group, int number,
-                       const struct workload *workload);
+/* The plan's groups on these workloads; or, with none, on the CPUs and uncore units. They come in
+ * the order of the groups. */
+attachment_list targets_attach(struct arena *arena, const struct targets *targets,
+                               const struct plan *plan, const struct machine *machine,
+                               const workload_list *workloads);
 
 /* How many descriptors each member takes, if the group is opened now. */
-size_t target_copies(const struct target *target);
+size_t attachment_copies(const struct attachment *attachment);
 
-struct place place_unlabelled(enum scope scope);
+/* Whether the plan has a group in this scope. */
+bool targets_are_planned(const struct plan *plan, enum scope scope);
+
+struct target target_unlabelled(enum scope scope);
+
+/* 0 for the same target. NULL comes after all others. */
+int target_compare(const struct target *left, const struct target *right);
+
 const char *skip_reason_name(enum skip_reason reason);

@@ -112,10 +112,10 @@ static void add_plan(struct arena *arena, json_t *report, const struct plan *pla
 
 static struct needs measure(struct pipeline *pipeline)
 {
-    const struct snapshot *snapshot = collector_acquire(pipeline->collector);
-    const struct needs needs = {snapshot->descriptors_wanted, pipeline->budget.limit,
-                                exposition_count(snapshot), snapshot->cgroups.count};
-    collector_release(pipeline->collector);
+    const struct frame *frame = registry_gather(pipeline->registry);
+    const struct needs needs = {frame->stats.descriptors_wanted, pipeline->budget.limit,
+                                exposition_count(frame), frame_count(frame, &family_cgroup_info)};
+    frame_release(frame);
     return needs;
 }
 

@@ -102,24 +102,21 @@ static enum status open_counters(struct measurement *measurement)
 }
 
 static void show(struct measurement *measurement,
-                 void (*use)(struct stat_table *, const struct snapshot *))
+                 void (*use)(struct stat_table *, const struct frame *))
 {
     command_print_notes(&measurement->notes);
-    use(&measurement->table, collector_acquire(measurement->pipeline.collector));
-    collector_release(measurement->pipeline.collector);
-    collector_restart_windows(measurement->pipeline.collector);
+    use(&measurement->table, registry_gather(measurement->pipeline.registry));
+    registry_restart_windows(measurement->pipeline.registry);
 }
 
 /* A command's groups start at its exec, so one opened later would read 0 for good. They are only
  * read, which keeps top-down precise. */
 static void rescan(struct measurement *measurement)
 {
-    if (measurement->child.pid) {
-        collector_acquire(measurement->pipeline.collector);
-        collector_release(measurement->pipeline.collector);
-    } else {
+    if (measurement->child.pid)
+        frame_release(registry_gather(measurement->pipeline.registry));
+    else
         pipeline_rescan(&measurement->pipeline, &measurement->notes);
-    }
 }
 
 /* Whether the measurement is over. An interrupt from the terminal reaches a command by itself. */
@@ -200,6 +197,6 @@ int command_stat(const struct invocation *invocation)
         pipeline_free(&measurement.pipeline);
     }
     command_print_notes(&measurement.notes);
-    arena_free(&measurement.table.arena);
+    frame_release(measurement.table.last);
     return status;
 }

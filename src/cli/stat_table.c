@@ -10,109 +10,99 @@
 
 enum { BAR_WIDTH = 40 };
 
-typedef ARRAY(struct row *) row_list;
-
 /* One series, or the sum of an uncore unit's domains. */
 struct row {
-    const struct series *series;
+    struct series_id id;
+    struct target target;
+    const char *kind; /* the label that holds its name: "event", "metric", "category" or so */
+    const char *name, *pmu, *mode, *detail; /* the last two may be NULL */
     double value;
     bool present;
-    const row_list *beside; /* the rows of its place, PMU and mode */
 };
 
 struct sheet {
     struct arena arena;
-    row_list rows;
-    const struct snapshot *snapshot;
+    ARRAY(struct row *) rows;
+    const struct frame *frame;
 };
 
-static const char *place_key(struct arena *arena, const struct series *series)
+static bool is_slots(const struct row *row)
 {
-    const struct place *place = series->place;
-    return arena_printf(arena, "%d %s %s %s", place->scope, series->pmu, series->mode,
-                        place->name ? place->name : "");
+    return row->id.family == &family_slots || row->id.family == &family_detail_slots;
 }
 
-static const char *row_key(struct arena *arena, const struct series *series)
+static struct row *find_row(struct sheet *sheet, const struct series_id *id)
 {
-    return arena_printf(arena, "%s\n%d %s %s %d", place_key(arena, series), series->family,
-                        series->name, series->detail,
-                        family_is_gauge(series->family) ? series->place->domain : 0);
-}
-
-static struct row *add_row(struct sheet *sheet, struct map *places, const struct series *series)
-{
-    const char *key = place_key(&sheet->arena, series);
-    row_list *beside = map_get(places, key);
-    if (!beside)
-        map_put(&sheet->arena, places, key, beside = ARENA_NEW(&sheet->arena, row_list));
-    struct row *row =
-        arena_copy(&sheet->arena, &(struct row){series, 0, true, beside}, sizeof *row);
-    ARRAY_APPEND(&sheet->arena, beside, row);
+    struct row *row = ARENA_NEW(&sheet->arena, struct row);
+    *row = (struct row){*id, *id->target, .present = true};
+    row->id.target = &row->target;
+    if (id->family->type == FAMILY_COUNTER && row->target.scope == SCOPE_UNCORE) {
+        row->target = target_unlabelled(SCOPE_UNCORE);
+        ARRAY_FOR_EACH (other, &sheet->rows)
+            if (series_id_compare(&(*other)->id, &row->id) == 0)
+                return *other;
+    }
+    row->pmu = series_id_label(id, "pmu");
+    row->mode = series_id_label(id, "mode");
+    row->detail = series_id_label(id, "detail");
+    row->kind = id->family->labels[row->mode ? 2 : 1];
+    row->name = series_id_label(id, row->kind);
     ARRAY_APPEND(&sheet->arena, &sheet->rows, row);
     return row;
 }
 
-static struct sheet advance(struct stat_table *table, const struct snapshot *snapshot)
+static struct sheet fill_sheet(const struct frame *before, const struct frame *frame)
 {
-    struct sheet sheet = {.snapshot = snapshot};
-    struct map rows = {0}, places = {0};
-    ARRAY_FOR_EACH (item, &snapshot->series) {
-        const struct series *series = *item;
-        const char *key = row_key(&sheet.arena, series);
-        const char *own_key = arena_printf(&sheet.arena, "%s %d", key, series->place->domain);
-        struct row *row = map_get(&rows, key);
-        if (!row)
-            map_put(&sheet.arena, &rows, key, row = add_row(&sheet, &places, series));
-        wide *before = map_get(&table->totals, own_key);
-        if (!before)
-            map_put(&table->arena, &table->totals, arena_strdup(&table->arena, own_key),
-                    before = ARENA_NEW(&table->arena, wide));
-        wide change = series->total >= *before ? series->total - *before : series->total;
-        row->value +=
-            family_is_gauge(series->family) ? series->level : (double)change * series->scale;
-        row->present &= series->present;
-        *before = series->total;
+    struct sheet sheet = {.frame = frame};
+    const change_list changes = frame_changes(&sheet.arena, before, frame);
+    ARRAY_FOR_EACH (change, &changes) {
+        if (!change->sample->id->family->scoped)
+            continue;
+        struct row *row = find_row(&sheet, change->sample->id);
+        row->value += change->increase;
+        row->present &= change->sample->present;
     }
-    table->time = snapshot->time;
     return sheet;
 }
 
-void stat_table_start(struct stat_table *table, const struct snapshot *snapshot)
+void stat_table_start(struct stat_table *table, const struct frame *frame)
 {
-    struct sheet sheet = advance(table, snapshot);
-    arena_free(&sheet.arena);
+    frame_release(table->last);
+    table->last = frame;
+}
+
+/* Whether a row is of this family, and of the same workload, PMU and mode as `like`. */
+static bool is_beside(const struct row *row, const struct row *like, const struct family *family)
+{
+    return row->id.family == family && row->target.scope == like->target.scope &&
+           row->target.name == like->target.name && text_equal(row->pmu, like->pmu) &&
+           (!row->mode || text_equal(row->mode, like->mode));
 }
 
 /* The sum over a family's rows beside `like`: those with this name, or with NULL all of them. */
-static double sum_beside(const struct row *like, enum family family, const char *name)
+static double sum_beside(const struct sheet *sheet, const struct row *like,
+                         const struct family *family, const char *name)
 {
     double sum = 0;
-    ARRAY_FOR_EACH (row, like->beside)
-        if ((*row)->series->family == family && (!name || text_equal((*row)->series->name, name)))
-            sum += (*row)->present || name ? (*row)->value : NAN;
+    ARRAY_FOR_EACH (row, &sheet->rows)
+        if (is_beside(*row, like, family) && (!name || text_equal((*row)->name, name)))
+            sum += (*row)->value;
     return sum;
 }
 
 static double coverage_of(const struct sheet *sheet, const struct row *row)
 {
-    const struct series *series = row->series;
-    ARRAY_FOR_EACH (health, &sheet->snapshot->health)
-        if ((*health)->scope == series->place->scope &&
-            text_equal((*health)->event, series->name) && text_equal((*health)->pmu, series->pmu))
-            return sum_beside(row, FAMILY_RUNNING, (*health)->group) /
-                   sum_beside(row, FAMILY_ENABLED, (*health)->group);
+    ARRAY_FOR_EACH (health, &sheet->frame->health)
+        if (health->scope == row->target.scope && text_equal(health->event, row->name) &&
+            text_equal(health->pmu, row->pmu))
+            return sum_beside(sheet, row, &family_running, health->group) /
+                   sum_beside(sheet, row, &family_enabled, health->group);
     return NAN;
 }
 
-static double share_of(const struct row *row)
+static double share_of(const struct sheet *sheet, const struct row *row)
 {
-    return row->present ? row->value / sum_beside(row, FAMILY_SLOTS, NULL) : NAN;
-}
-
-static const char *unit_of(const struct series *series)
-{
-    return series->family < FAMILY_LEVEL ? unit_name((enum unit)series->family) : "";
+    return row->present ? row->value / sum_beside(sheet, row, &family_slots, NULL) : NAN;
 }
 
 static const char *with_commas(struct arena *arena, double value, bool whole)
@@ -128,62 +118,62 @@ static const char *with_commas(struct arena *arena, double value, bool whole)
     return grouped;
 }
 
-static const char *origin_of(struct sheet *sheet, const struct series *series)
+static const char *origin_of(struct sheet *sheet, const struct row *row)
 {
-    const struct place *place = series->place;
-    const char *origin = series->pmu;
-    if (place->name && !text_equal(place->name, "command"))
-        origin = arena_printf(&sheet->arena, "%s, %s", origin, place->name);
-    if (family_is_gauge(series->family) && place->domain != NO_LABEL)
-        origin = arena_printf(&sheet->arena, "%s, domain %d", origin, place->domain);
-    if (series->mode[0] && !text_equal(series->mode, mode_name(MODE_ALL)))
-        origin = arena_printf(&sheet->arena, "%s, %s mode", origin, series->mode);
+    const char *origin = row->pmu;
+    if (row->target.name && !text_equal(row->target.name, "command"))
+        origin = arena_printf(&sheet->arena, "%s, %s", origin, row->target.name);
+    if (row->target.domain != NO_LABEL)
+        origin = arena_printf(&sheet->arena, "%s, domain %d", origin, row->target.domain);
+    if (row->mode && !text_equal(row->mode, mode_name(MODE_ALL)))
+        origin = arena_printf(&sheet->arena, "%s, %s mode", origin, row->mode);
     return text_printable(&sheet->arena, origin);
 }
 
 static void print_value(struct sheet *sheet, const struct row *row)
 {
-    const struct series *series = row->series;
-    bool metric = series->family == FAMILY_METRIC;
+    bool metric = row->id.family == &family_metric;
     const char *value =
-        row->present ? with_commas(&sheet->arena, row->value, series->family == FAMILY_EVENTS)
+        row->present ? with_commas(&sheet->arena, row->value, row->id.family == &family_events)
         : metric     ? "undefined"
                      : "not counted";
     double coverage = metric ? NAN : coverage_of(sheet, row);
-    printf("%20s %-7s %-36s %8s  %s\n", value, metric ? "" : unit_of(series),
-           text_printable(&sheet->arena, series->name),
+    printf("%20s %-7s %-36s %8s  %s\n", value, metric ? "" : row->id.family->unit,
+           text_printable(&sheet->arena, row->name),
            isfinite(coverage) ? arena_printf(&sheet->arena, "%.1f%%", 100 * coverage) : "",
-           origin_of(sheet, series));
+           origin_of(sheet, row));
 }
 
 static void print_bar(struct sheet *sheet, const struct row *row)
 {
-    const struct series *series = row->series;
-    double share = share_of(row);
+    double share = share_of(sheet, row);
     char bar[BAR_WIDTH + 1] = "";
-    memset(bar, series->detail[0] ? '-' : '#',
+    memset(bar, row->detail ? '-' : '#',
            isfinite(share) ? (size_t)lround(fmin(share, 1) * (double)BAR_WIDTH) : 0);
     printf("%20s %-*s%-*s %s\n",
            isfinite(share) ? arena_printf(&sheet->arena, "%.1f%%", 100 * share) : "undefined",
-           series->detail[0] ? 10 : 8, "", series->detail[0] ? 19 : 21,
-           series->detail[0] ? series->detail : series->name, bar);
+           row->detail ? 10 : 8, "", row->detail ? 19 : 21, row->detail ? row->detail : row->name,
+           bar);
 }
 
+/* Each set's categories stay together, though their groups may not be side by side in the plan. */
 static void print_topdown(struct sheet *sheet)
 {
-    const char *heading = "";
-    ARRAY_FOR_EACH (row, &sheet->rows) {
-        const struct series *category = (*row)->series;
-        if (category->family != FAMILY_SLOTS)
+    struct map printed = {0};
+    ARRAY_FOR_EACH (first, &sheet->rows) {
+        const char *heading = origin_of(sheet, *first);
+        if ((*first)->id.family != &family_slots || map_get(&printed, heading))
             continue;
-        if (!text_equal(heading, origin_of(sheet, category)))
-            printf("\nTop-down, as shares of pipeline slots (%s):\n",
-                   heading = origin_of(sheet, category));
-        print_bar(sheet, *row);
-        ARRAY_FOR_EACH (part, (*row)->beside) {
-            const struct series *detail = (*part)->series;
-            if (detail->family == FAMILY_DETAIL_SLOTS && text_equal(detail->name, category->name))
-                print_bar(sheet, *part);
+        map_put(&sheet->arena, &printed, heading, heading);
+        printf("\nTop-down, as shares of pipeline slots (%s):\n", heading);
+        ARRAY_FOR_EACH (category, &sheet->rows) {
+            if (!is_beside(*category, *first, &family_slots))
+                continue;
+            print_bar(sheet, *category);
+            ARRAY_FOR_EACH (detail, &sheet->rows)
+                if (is_beside(*detail, *category, &family_detail_slots) &&
+                    text_equal((*detail)->name, (*category)->name))
+                    print_bar(sheet, *detail);
         }
     }
 }
@@ -194,10 +184,10 @@ static void print_text(struct sheet *sheet, const struct stat_table *table, doub
            text_printable(&sheet->arena, table->subject), seconds,
            table->user_only ? ", user mode only" : "", "value", "", "name", "coverage", "PMU");
     ARRAY_FOR_EACH (row, &sheet->rows)
-        if ((*row)->series->family <= FAMILY_LEVEL)
+        if ((*row)->id.family->unit)
             print_value(sheet, *row);
     ARRAY_FOR_EACH (row, &sheet->rows)
-        if ((*row)->series->family == FAMILY_METRIC)
+        if ((*row)->id.family == &family_metric)
             print_value(sheet, *row);
     print_topdown(sheet);
 }
@@ -211,29 +201,25 @@ static json_t *number_or_null(double value, bool whole)
 
 static json_t *describe_row(const struct sheet *sheet, const struct row *row)
 {
-    const struct series *series = row->series;
-    const struct place *place = series->place;
-    bool slots = series->family == FAMILY_SLOTS || series->family == FAMILY_DETAIL_SLOTS;
-    json_t *object = json_pack(
-        "{so so ss so}",
-        slots                             ? "category"
-        : series->family == FAMILY_METRIC ? "metric"
-                                          : "event",
-        json_text(series->name), "pmu", json_text(series->pmu), "scope", scope_name(place->scope),
-        "value",
-        number_or_null(row->present ? row->value : NAN, slots || series->family == FAMILY_EVENTS));
-    if (place->name)
-        json_object_set_new(object, scope_name(place->scope), json_text(place->name));
-    if (family_is_gauge(series->family) && place->domain != NO_LABEL)
-        json_object_set_new(object, "domain", json_integer(place->domain));
-    if (series->mode[0])
-        json_object_set_new(object, "mode", json_text(series->mode));
-    if (slots)
-        json_object_update_new(object, json_pack("{ss so}", "detail", series->detail, "share",
-                                                 number_or_null(share_of(row), false)));
-    else if (series->family != FAMILY_METRIC)
-        json_object_update_new(object, json_pack("{ss so}", "unit", unit_of(series), "coverage",
-                                                 number_or_null(coverage_of(sheet, row), false)));
+    const struct target *target = &row->target;
+    bool whole = is_slots(row) || row->id.family == &family_events;
+    json_t *object = json_pack("{so so ss so}", row->kind, json_text(row->name), "pmu",
+                               json_text(row->pmu), "scope", scope_name(target->scope), "value",
+                               number_or_null(row->present ? row->value : NAN, whole));
+    if (target->name)
+        json_object_set_new(object, scope_name(target->scope), json_text(target->name));
+    if (target->domain != NO_LABEL)
+        json_object_set_new(object, "domain", json_integer(target->domain));
+    if (row->mode)
+        json_object_set_new(object, "mode", json_text(row->mode));
+    if (is_slots(row))
+        json_object_update_new(object,
+                               json_pack("{ss so}", "detail", row->detail ? row->detail : "",
+                                         "share", number_or_null(share_of(sheet, row), false)));
+    else if (row->id.family->unit)
+        json_object_update_new(object,
+                               json_pack("{ss so}", "unit", row->id.family->unit, "coverage",
+                                         number_or_null(coverage_of(sheet, row), false)));
     return object;
 }
 
@@ -242,11 +228,10 @@ static void print_json(const struct sheet *sheet, const struct stat_table *table
 {
     json_t *events = json_array(), *metrics = json_array(), *topdown = json_array();
     ARRAY_FOR_EACH (row, &sheet->rows) {
-        enum family family = (*row)->series->family;
-        json_t *list = family <= FAMILY_LEVEL    ? events
-                       : family == FAMILY_METRIC ? metrics
-                       : family >= FAMILY_SLOTS  ? topdown
-                                                 : NULL;
+        json_t *list = (*row)->id.family->unit               ? events
+                       : (*row)->id.family == &family_metric ? metrics
+                       : is_slots(*row)                      ? topdown
+                                                             : NULL;
         if (list)
             json_array_append_new(list, describe_row(sheet, *row));
     }
@@ -258,14 +243,15 @@ static void print_json(const struct sheet *sheet, const struct stat_table *table
     json_decref(document);
 }
 
-void stat_table_print(struct stat_table *table, const struct snapshot *snapshot)
+void stat_table_print(struct stat_table *table, const struct frame *frame)
 {
-    double seconds = (double)(snapshot->time - table->time) / SECOND;
-    struct sheet sheet = advance(table, snapshot);
+    double seconds = (double)(frame->time - table->last->time) / SECOND;
+    struct sheet sheet = fill_sheet(table->last, frame);
     if (table->json)
         print_json(&sheet, table, seconds);
     else
         print_text(&sheet, table, seconds);
     fflush(stdout);
     arena_free(&sheet.arena);
+    stat_table_start(table, frame);
 }

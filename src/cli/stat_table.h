@@ -1,16 +1,14 @@
 /* What `stat` prints: the change in each series since the last table. */
 #pragma once
 
-#include "collector/snapshot.h"
+#include "series/frame.h"
 
 struct stat_table {
-    struct arena arena;
-    struct map totals; /* as last printed */
-    uint64_t time;
+    const struct frame *last; /* the caller releases it in the end */
     bool json, user_only;
     const char *subject;
 };
 
-/* Remembers the totals without printing them. */
-void stat_table_start(struct stat_table *table, const struct snapshot *snapshot);
-void stat_table_print(struct stat_table *table, const struct snapshot *snapshot);
+/* Each takes over the frame. The first only remembers it. */
+void stat_table_start(struct stat_table *table, const struct frame *frame);
+void stat_table_print(struct stat_table *table, const struct frame *frame);

@@ -21,22 +21,24 @@ struct interval timeline_advance(struct timeline *timeline, uint64_t enabled, ui
     return interval;
 }
 
-struct increment tally_advance(struct tally *tally, uint64_t raw, const struct interval *interval)
+struct increment baseline_advance(struct baseline *baseline, uint64_t raw,
+                                  const struct interval *interval)
 {
-    if (interval->restarted || raw < tally->raw) {
-        tally->raw = raw;
+    if (interval->restarted || raw < baseline->raw) {
+        baseline->raw = raw;
         return (struct increment){0};
     }
     if (interval->running == 0)
         return (struct increment){0};
 
-    struct increment increment = {raw - tally->raw, raw - tally->raw};
-    tally->raw = raw;
+    struct increment increment = {raw - baseline->raw, raw - baseline->raw};
+    baseline->raw = raw;
     if (interval->credited != interval->running) {
         wide product = increment.scaled * interval->credited;
-        wide fraction = (product % interval->running << 32) / interval->running + tally->fraction;
+        wide fraction =
+            (product % interval->running << 32) / interval->running + baseline->fraction;
         increment.scaled = product / interval->running + (fraction >> 32);
-        tally->fraction = (uint32_t)fraction;
+        baseline->fraction = (uint32_t)fraction;
     }
     return increment;
 }

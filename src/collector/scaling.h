@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "collector/snapshot.h"
+#include "series/frame.h"
 
 /* A group that is enabled this long without running has starved. */
 #define LONGEST_GAP (2 * SECOND)
@@ -21,7 +21,7 @@ struct interval {
 };
 
 /* The last value read from one member. */
-struct tally {
+struct baseline {
     uint64_t raw;
     uint32_t fraction; /* of a count, left over from scaling */
 };
@@ -38,11 +38,5 @@ static inline bool timeline_is_starved(const struct timeline *timeline)
     return timeline->gap >= LONGEST_GAP;
 }
 
-struct increment tally_advance(struct tally *tally, uint64_t raw, const struct interval *interval);
-
-/* Stops at the largest value rather than wrap. */
-static inline void total_add(wide *total, wide amount)
-{
-    if (__builtin_add_overflow(*total, amount, total))
-        *total = ~(wide)0;
-}
+struct increment baseline_advance(struct baseline *baseline, uint64_t raw,
+                                  const struct interval *interval);

@@ -18,7 +18,7 @@
 struct daemon {
     const struct setup_options *options;
     struct pipeline pipeline;
-    struct exposition *exposition;
+    struct status_history history; /* the HTTP thread's */
     struct http_server *server;
     const char *bound; /* the `listen` list that the server started with */
     struct arena arena;
@@ -31,16 +31,17 @@ static void render_metrics(void *context, bool openmetrics, struct buffer *body)
 {
     struct daemon *daemon = context;
     const struct reload_state reload = {daemon->reload_successful, (double)daemon->loaded_at};
-    struct collector *collector = daemon->pipeline.collector;
-    exposition_render(daemon->exposition, collector_acquire(collector), reload, openmetrics, body);
-    collector_release(collector);
+    const struct frame *frame = registry_gather(daemon->pipeline.registry);
+    exposition_render(frame, reload, openmetrics, body);
+    frame_release(frame);
 }
 
 static void render_status(void *context, struct buffer *json)
 {
-    struct collector *collector = ((struct daemon *)context)->pipeline.collector;
-    status_render(collector_acquire(collector), json);
-    collector_release(collector);
+    struct daemon *daemon = context;
+    const struct frame *frame = registry_gather(daemon->pipeline.registry);
+    status_render(&daemon->history, frame, json);
+    frame_release(frame);
 }
 
 static bool is_ready(void *context)
@@ -194,7 +195,6 @@ enum status daemon_run(const struct setup_options *options, bool systemd_socket,
     struct daemon daemon = {
         .options = options,
         .pipeline = pipeline_new(backend, &monotonic_clock, system_raise_descriptor_limit()),
-        .exposition = exposition_new(),
         .ready = true,
         .reload_successful = true,
     };
@@ -207,7 +207,7 @@ enum status daemon_run(const struct setup_options *options, bool systemd_socket,
         log_write(LOG_LEVEL_INFO, "stopping");
         http_server_stop(daemon.server);
     }
-    exposition_free(daemon.exposition);
+    status_history_free(&daemon.history);
     pipeline_free(&daemon.pipeline);
     arena_free(&daemon.arena);
     return status;

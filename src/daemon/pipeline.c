@@ -7,12 +7,12 @@ struct pipeline pipeline_new(struct backend *backend, const struct clock *clock,
                              size_t descriptor_limit)
 {
     const struct budget budget = budget_for_limit(descriptor_limit);
-    return (struct pipeline){backend, budget, collector_new(backend, clock, budget), .window = 0};
+    return (struct pipeline){backend, budget, registry_new(backend, clock, budget), .window = 0};
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
-    collector_free(pipeline->collector);
+    registry_free(pipeline->registry);
     plan_free(pipeline->plan);
     setup_free(&pipeline->setup);
 }
@@ -40,7 +40,7 @@ static enum status make_plan(const struct pipeline *pipeline, const struct setup
 static void adopt_plan(struct pipeline *pipeline, struct plan *plan, const struct machine *machine,
                        struct notes *notes)
 {
-    collector_update(pipeline->collector, plan, machine, notes);
+    registry_apply(pipeline->registry, plan, machine, notes);
     if (plan != pipeline->plan)
         plan_free(pipeline->plan);
     pipeline->plan = plan;
@@ -50,17 +50,16 @@ static void adopt_plan(struct pipeline *pipeline, struct plan *plan, const struc
 static bool opened_enough(struct pipeline *pipeline, struct notes *notes)
 {
     size_t errors = notes->errors;
-    const struct snapshot *snapshot = collector_acquire(pipeline->collector);
-    if (!snapshot->open_groups && !snapshot->scopes[SCOPE_CGROUP] &&
-        !snapshot->scopes[SCOPE_PROCESS])
+    const struct frame *frame = registry_gather(pipeline->registry);
+    if (!frame->stats.open_groups && !targets_are_planned(pipeline->plan, SCOPE_CGROUP) &&
+        !targets_are_planned(pipeline->plan, SCOPE_PROCESS))
         notes_add(notes, LOG_LEVEL_ERROR, "nothing can be counted here: no group could be opened");
-    ARRAY_FOR_EACH (item, &snapshot->health) {
-        const struct health *health = *item;
+    ARRAY_FOR_EACH (health, &frame->health) {
         if (health->required && health->problem && health->problem != CAUSE_NOT_SCHEDULED)
             notes_add(notes, LOG_LEVEL_ERROR, "cannot count %s: %s (its group has required = true)",
                       health->event, health->why);
     }
-    collector_release(pipeline->collector);
+    frame_release(frame);
     return notes->errors == errors;
 }
 
@@ -91,7 +90,7 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
     trial_end(&trial);
     /* Near the limit, some groups had to wait for the descriptors that the trial held. */
     if (held && status == STATUS_OK)
-        collector_update(pipeline->collector, plan, pipeline->setup.machine, notes);
+        registry_apply(pipeline->registry, plan, pipeline->setup.machine, notes);
     setup_free(setup);
     system_trim_memory();
     return status == STATUS_OK && first && !opened_enough(pipeline, notes) ? STATUS_CANNOT : status;
@@ -129,5 +128,5 @@ void pipeline_rescan(struct pipeline *pipeline, struct notes *notes)
     if (machine)
         follow_hotplug(pipeline, machine, notes);
     else
-        collector_update(pipeline->collector, pipeline->plan, known, notes);
+        registry_apply(pipeline->registry, pipeline->plan, known, notes);
 }

@@ -2,16 +2,28 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "families.h"
 
-static json_t *describe_machine(const struct machine *machine)
+#include <math.h>
+
+/* Several tabs may poll in turn. Their rates still span nearly the second that each waits. */
+#define SHORTEST_SPAN (900 * MILLISECOND)
+
+static json_t *describe_labels(const struct series_id *id)
 {
-    return json_pack("{so so so so sI sI sI}", "vendor", json_text(machine->vendor), "family",
-                     json_text(machine->family), "model", json_text(machine->model),
-                     "microarchitecture", json_text(machine->microarchitecture), "cpus",
-                     (json_int_t)machine->cpus.count, "cores",
-                     (json_int_t)machine_count(machine, LEVEL_CORE), "packages",
-                     (json_int_t)machine_count(machine, LEVEL_PACKAGE));
+    struct arena scratch = {0};
+    json_t *object = json_object();
+    const label_list labels = series_id_labels(&scratch, id);
+    ARRAY_FOR_EACH (label, &labels)
+        json_object_set_new(object, label->name, json_text(label->value));
+    arena_free(&scratch);
+    return object;
+}
+
+static json_t *describe_with(const struct series_id *id, json_t *fields)
+{
+    json_t *object = describe_labels(id);
+    json_object_update_new(object, fields);
+    return object;
 }
 
 static json_t *describe_event(const struct health *health)
@@ -25,30 +37,12 @@ static json_t *describe_event(const struct health *health)
                      json_text(health->help), "coverage", coverage);
 }
 
-static json_t *describe_skipped(const struct snapshot *snapshot)
+static json_t *describe_series(struct arena *arena, const struct change *change)
 {
-    json_t *skipped = json_array();
-    for (enum scope scope = SCOPE_CPU; scope < SCOPE_COUNT; scope++)
-        for (enum skip_reason reason = SKIP_ISOLATED; reason < SKIP_REASON_COUNT; reason++)
-            if (snapshot->skipped[scope][reason])
-                json_array_append_new(skipped,
-                                      json_pack("{ss ss sI}", "scope", scope_name(scope), "reason",
-                                                skip_reason_name(reason), "count",
-                                                (json_int_t)snapshot->skipped[scope][reason]));
-    return skipped;
-}
-
-static json_t *describe_series(const struct series *series)
-{
-    const struct labels labels = series_labels(series);
-    json_t *object = json_object();
-    for (size_t i = 0; i < labels.count; i++)
-        json_object_set_new(object, labels.items[i].name, json_text(labels_value(&labels, i)));
-    struct arena scratch = {0};
-    json_t *described = json_pack("{ss so sf}", "family", series_family_name(&scratch, series),
-                                  "labels", object, "value", series_value(series));
-    arena_free(&scratch);
-    return described;
+    const struct series_id *id = change->sample->id;
+    return json_pack("{ss so sf so}", "family", series_id_name(arena, id), "labels",
+                     describe_labels(id), "value", sample_value(change->sample), "rate",
+                     isfinite(change->rate) ? json_real(change->rate) : json_null());
 }
 
 static int append(const char *bytes, size_t length, void *out)
@@ -57,18 +51,50 @@ static int append(const char *bytes, size_t length, void *out)
     return 0;
 }
 
-void status_render(const struct snapshot *snapshot, struct buffer *out)
+/* Returns the frame to take this one's rates against, or NULL. */
+static const struct frame *remember(struct status_history *history, const struct frame *frame)
 {
-    json_t *events = json_array(), *series = json_array();
-    ARRAY_FOR_EACH (health, &snapshot->health)
-        json_array_append_new(events, describe_event(*health));
-    ARRAY_FOR_EACH (item, &snapshot->series)
-        if ((*item)->present && !(*item)->place->name)
-            json_array_append_new(series, describe_series(*item));
-    json_t *status =
-        json_pack("{ss sf so so so so}", "version", PMU_VERSION, "time",
-                  (double)snapshot->time / SECOND, "machine", describe_machine(snapshot->machine),
-                  "events", events, "skipped", describe_skipped(snapshot), "series", series);
+    if (!history->newer || frame->time - history->newer->time >= SHORTEST_SPAN) {
+        frame_release(history->older);
+        history->older = history->newer;
+        history->newer = frame_hold(frame);
+    }
+    return history->older || history->newer == frame ? history->older : history->newer;
+}
+
+void status_render(struct status_history *history, const struct frame *frame, struct buffer *out)
+{
+    struct arena scratch = {0};
+    json_t *events = json_array(), *series = json_array(), *skipped = json_array(), *machine = NULL;
+    ARRAY_FOR_EACH (health, &frame->health)
+        json_array_append_new(events, describe_event(health));
+    const struct frame *before = remember(history, frame);
+    const change_list changes = frame_changes(&scratch, before, frame);
+    ARRAY_FOR_EACH (change, &changes) {
+        const struct sample *sample = change->sample;
+        const struct series_id *id = sample->id;
+        if (id->family == &family_machine_info)
+            machine =
+                describe_with(id, json_pack("{sI sI sI}", "cpus", (json_int_t)frame->stats.cpus,
+                                            "cores", (json_int_t)frame->stats.cores, "packages",
+                                            (json_int_t)frame->stats.packages));
+        else if (id->family == &family_targets_skipped && sample->total)
+            json_array_append_new(
+                skipped, describe_with(id, json_pack("{sI}", "count", (json_int_t)sample->total)));
+        else if (sample->present && id->family->scoped && !id->target->name)
+            json_array_append_new(series, describe_series(&scratch, change));
+    }
+    json_t *status = json_pack(
+        "{ss sf so so so so so}", "version", PMU_VERSION, "time", (double)frame->time / SECOND,
+        "since", before ? json_real((double)before->time / SECOND) : json_null(), "machine",
+        machine, "events", events, "skipped", skipped, "series", series);
     json_dump_callback(status, append, out, JSON_COMPACT);
     json_decref(status);
+    arena_free(&scratch);
+}
+
+void status_history_free(struct status_history *history)
+{
+    frame_release(history->older);
+    frame_release(history->newer);
 }

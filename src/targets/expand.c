@@ -1,53 +1,57 @@
-/* From group templates to the places where each is opened. */
+/* From the plan's groups to the CPUs and workloads that each is opened on. */
 #include "targets/targets.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 struct expansion {
     struct arena *arena;
     const struct targets *targets;
     const struct machine *machine;
-    target_list list;
+    attachment_list list;
 };
 
-struct place place_unlabelled(enum scope scope)
+struct target target_unlabelled(enum scope scope)
 {
-    return (struct place){scope, NO_LABEL, NO_LABEL, NO_LABEL, NO_LABEL, NO_LABEL, NULL};
+    return (struct target){scope, NO_LABEL, NO_LABEL, NO_LABEL, NO_LABEL, NO_LABEL, NULL};
 }
 
-static struct place place_of_cpu(const struct cpu *cpu, enum aggregate aggregate)
+static struct target target_of_cpu(const struct cpu *cpu, enum aggregate aggregate)
 {
-    struct place place = place_unlabelled(SCOPE_CPU);
+    struct target target = target_unlabelled(SCOPE_CPU);
     if (aggregate == AGGREGATE_CPU)
-        place.cpu = cpu->id;
+        target.cpu = cpu->id;
     if (aggregate == AGGREGATE_CORE || aggregate == AGGREGATE_PACKAGE)
-        place.package = cpu->package;
+        target.package = cpu->package;
     if (aggregate == AGGREGATE_CORE)
-        place.core = cpu->core;
+        target.core = cpu->core;
     if (aggregate == AGGREGATE_NUMA_NODE)
-        place.numa_node = cpu->numa_node;
-    return place;
+        target.numa_node = cpu->numa_node;
+    return target;
 }
 
-const char *target_key(struct arena *arena, const struct plan_group *group, int number,
-                       const struct workload *workload)
+int target_compare(const struct target *left, const struct target *right)
 {
-    return arena_printf(arena, "%" PRIu64 " %d %s", group->id, number,
-                        workload ? workload->identity : "");
+    if (!left || !right || left == right)
+        return !left - !right;
+    const int a[] = {(int)left->scope, left->cpu,       left->package,
+                     left->core,       left->numa_node, left->domain};
+    const int b[] = {(int)right->scope, right->cpu,       right->package,
+                     right->core,       right->numa_node, right->domain};
+    for (size_t i = 0; i < COUNT_OF(a); i++)
+        if (a[i] != b[i])
+            return a[i] < b[i] ? -1 : 1;
+    return left->name && right->name ? strcmp(left->name, right->name) : 0;
 }
 
-size_t target_copies(const struct target *target)
+size_t attachment_copies(const struct attachment *attachment)
 {
-    return target->workload ? target->workload->threads : 1;
+    return attachment->workload ? attachment->workload->threads : 1;
 }
 
-static void add_target(struct expansion *expansion, const struct plan_group *group, int key_number,
-                       struct target target)
+static void attach(struct expansion *expansion, struct attachment at)
 {
-    target.group = group;
-    target.key = target_key(expansion->arena, group, key_number, target.workload);
-    target.over_budget = !target.workload && cpuset_has(&expansion->targets->unfunded, target.cpu);
-    ARRAY_APPEND(expansion->arena, &expansion->list, target);
+    at.over_budget = !at.workload && cpuset_has(&expansion->targets->unfunded, at.cpu);
+    ARRAY_APPEND(expansion->arena, &expansion->list, at);
 }
 
 static void expand_cpus(struct expansion *expansion, const struct plan_group *group,
@@ -55,8 +59,8 @@ static void expand_cpus(struct expansion *expansion, const struct plan_group *gr
 {
     ARRAY_FOR_EACH (cpu, &expansion->machine->cpus)
         if (cpuset_has(&group->cpus, cpu->id))
-            add_target(expansion, group, cpu->id,
-                       (struct target){.place = place_of_cpu(cpu, aggregate), .cpu = cpu->id});
+            attach(expansion, (struct attachment){group, NULL, cpu->id, cpu->id,
+                                                  .target = target_of_cpu(cpu, aggregate)});
 }
 
 /* A cpumask has one CPU for each unit, so a unit covers the widest level that tells them apart. */
@@ -78,7 +82,6 @@ static enum level unit_level(const struct machine *machine, const struct cpuset 
     return level;
 }
 
-/* The kernel moves an uncore event when its CPU goes offline, so the key is the domain. */
 static void expand_units(struct expansion *expansion, const struct plan_group *group)
 {
     const struct machine *machine = expansion->machine;
@@ -86,48 +89,53 @@ static void expand_units(struct expansion *expansion, const struct plan_group *g
     enum level level = group->per_package || !pmu ? LEVEL_PACKAGE : unit_level(machine, &pmu->cpus);
     struct cpuset domains = {0};
     ARRAY_FOR_EACH (cpu, &machine->cpus) {
-        struct place place = place_unlabelled(SCOPE_UNCORE);
-        place.package = cpu->package;
-        place.domain = level < LEVEL_COUNT ? cpu->first_of[level] : cpu->id;
-        if (!cpuset_has(&group->cpus, cpu->id) || cpuset_has(&domains, place.domain))
+        struct target target = target_unlabelled(SCOPE_UNCORE);
+        target.package = cpu->package;
+        target.domain = level < LEVEL_COUNT ? cpu->first_of[level] : cpu->id;
+        if (!cpuset_has(&group->cpus, cpu->id) || cpuset_has(&domains, target.domain))
             continue;
-        cpuset_add(&domains, place.domain);
-        add_target(expansion, group, place.domain, (struct target){.place = place, .cpu = cpu->id});
+        cpuset_add(&domains, target.domain);
+        attach(expansion,
+               (struct attachment){group, NULL, cpu->id, target.domain, .target = target});
     }
 }
 
-static void expand_workloads(struct expansion *expansion, const struct plan_group *group)
+static void expand_workload(struct expansion *expansion, const struct plan_group *group,
+                            const struct workload *workload)
 {
-    ARRAY_FOR_EACH (workload, &expansion->targets->workloads) {
-        if (workload->section != group->section)
-            continue;
-        struct target target = {
-            .place = place_unlabelled(group->scope), .cpu = -1, .workload = workload};
-        target.place.name = workload->name;
-        if (group->scope == SCOPE_PROCESS) {
-            add_target(expansion, group, -1, target);
-            continue;
-        }
-        CPUSET_FOR_EACH (cpu, &group->cpus) {
-            target.cpu = cpu;
-            if (cpuset_has(&expansion->machine->online, cpu))
-                add_target(expansion, group, cpu, target);
-        }
+    struct target target = target_unlabelled(group->scope);
+    target.name = workload->name;
+    if (group->scope == SCOPE_PROCESS) {
+        attach(expansion, (struct attachment){group, workload, -1, -1, .target = target});
+        return;
     }
+    CPUSET_FOR_EACH (cpu, &group->cpus)
+        if (cpuset_has(&expansion->machine->online, cpu))
+            attach(expansion, (struct attachment){group, workload, cpu, cpu, .target = target});
 }
 
-target_list targets_expand(struct arena *arena, const struct targets *targets,
-                           const struct plan *plan, const struct machine *machine)
+attachment_list targets_attach(struct arena *arena, const struct targets *targets,
+                               const struct plan *plan, const struct machine *machine,
+                               const workload_list *workloads)
 {
     struct expansion expansion = {.arena = arena, .targets = targets, .machine = machine};
     ARRAY_FOR_EACH (item, &plan->groups) {
         const struct plan_group *group = *item;
-        if (group->scope == SCOPE_CPU)
+        if (group->scope == SCOPE_CPU && !workloads->count)
             expand_cpus(&expansion, group, plan->settings.aggregate);
-        else if (group->scope == SCOPE_UNCORE)
+        if (group->scope == SCOPE_UNCORE && !workloads->count)
             expand_units(&expansion, group);
-        else
-            expand_workloads(&expansion, group);
+        ARRAY_FOR_EACH (workload, workloads)
+            if (workload->section == group->section && group->scope == workload->section->scope)
+                expand_workload(&expansion, group, workload);
     }
     return expansion.list;
+}
+
+bool targets_are_planned(const struct plan *plan, enum scope scope)
+{
+    ARRAY_FOR_EACH (group, &plan->groups)
+        if ((*group)->scope == scope)
+            return true;
+    return false;
 }

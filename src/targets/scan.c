@@ -28,17 +28,21 @@ const char *skip_reason_name(enum skip_reason reason)
     return names[reason];
 }
 
-/* A cgroup made again at its path keeps its place. */
-static const char *seat_of(struct arena *arena, const struct workload *workload)
+/* A cgroup made again at its path is the same candidate. A reused pid is not. */
+static int compare_candidates(const void *left, const void *right)
 {
-    return arena_printf(arena, "%s %s", workload->section->name,
-                        workload->pid ? workload->identity : workload->name);
+    const struct workload *a = left, *b = right;
+    int order = strcmp(a->section->name, b->section->name);
+    return order ? order : strcmp(a->pid ? a->identity : a->name, b->pid ? b->identity : b->name);
 }
 
-const struct workload *targets_incumbent(struct arena *arena, const struct targets *previous,
+const struct workload *targets_incumbent(const struct targets *previous,
                                          const struct workload *workload)
 {
-    return previous ? map_get(&previous->admitted, seat_of(arena, workload)) : NULL;
+    return previous && previous->admitted.count
+               ? bsearch(workload, previous->admitted.items, previous->admitted.count,
+                         sizeof *workload, compare_candidates)
+               : NULL;
 }
 
 static bool fund(struct scan *scan, size_t descriptors)
@@ -95,8 +99,7 @@ static void admit_workloads(struct scan *scan, struct candidates *candidates, bo
     const struct plan_section *section = candidates->section;
     for (size_t i = 0; i < candidates->found.count; i++) {
         struct workload *workload = &candidates->found.items[i];
-        const struct workload *before =
-            targets_incumbent(&targets->arena, scan->previous, workload);
+        const struct workload *before = targets_incumbent(scan->previous, workload);
         if ((before != NULL) != incumbents)
             continue;
         workload->funded_threads = before ? before->funded_threads : workload->threads;
@@ -111,8 +114,7 @@ static void admit_workloads(struct scan *scan, struct candidates *candidates, bo
         } else {
             candidates->admitted[i] = true;
             candidates->admitted_count++;
-            map_put(&targets->arena, &targets->admitted, seat_of(&targets->arena, workload),
-                    workload);
+            ARRAY_APPEND(&targets->arena, &targets->admitted, *workload);
         }
     }
 }
@@ -182,6 +184,7 @@ struct targets *targets_scan(const struct plan *plan, const struct machine *mach
             if (candidates->admitted[i])
                 ARRAY_APPEND(arena, &targets->workloads, candidates->found.items[i]);
     }
+    ARRAY_SORT(&targets->admitted, compare_candidates);
     warn_of_nesting(targets);
     warn_of_descriptors(targets, budget, previous);
     return targets;
@@ -196,12 +199,12 @@ void targets_free(struct targets *targets)
     free(targets);
 }
 
-bool targets_equal(const struct targets *left, const struct targets *right)
+bool workloads_equal(const workload_list *left, const workload_list *right)
 {
-    if (left->workloads.count != right->workloads.count)
+    if (left->count != right->count)
         return false;
-    for (size_t i = 0; i < left->workloads.count; i++) {
-        const struct workload *a = &left->workloads.items[i], *b = &right->workloads.items[i];
+    for (size_t i = 0; i < left->count; i++) {
+        const struct workload *a = &left->items[i], *b = &right->items[i];
         if (a->section != b->section || !text_equal(a->name, b->name) ||
             !text_equal(a->identity, b->identity))
             return false;

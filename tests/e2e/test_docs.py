@@ -62,10 +62,13 @@ def test_every_flag_is_documented_and_completed():
 
 
 def test_every_family_and_reason_is_documented():
-    fixed = re.findall(r'"((?:pmu|process)_[a-z_]+)"', text_of("src/metrics/layout.c"))
-    scoped = re.findall(r'\[FAMILY_\w+\] = \{"(\w+)"', text_of("src/metrics/families.c"))
+    code = "".join(path.read_text() for folder in ("series", "collector", "metrics")
+                   for path in (SOURCE / "src" / folder).rglob("*.c"))
+    fixed = re.findall(r'\{\s*"((?:pmu|process)_[a-z_]+)",', code)
+    scoped = re.findall(r'\{"(\w+)",[^;=]*\.scoped = true', code)
     reasons = re.findall(r'\[CAUSE_\w+\] = "(\w+)"', text_of("src/base/error.c"))
-    assert "pmu_event_up" in fixed and "events_total" in scoped and "not_scheduled" in reasons
+    assert {"pmu_event_up", "pmu_cpu_info", "process_max_fds"} <= set(fixed) and "metric" in scoped
+    assert "events_total" in scoped and "not_scheduled" in reasons
     names = [*fixed, *(f"pmu_SCOPE_{suffix}" for suffix in scoped), *reasons]
     assert [name for name in names if f"`{name}`" not in text_of("docs/metrics.md")] == []
 

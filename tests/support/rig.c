@@ -6,17 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct sample {
+struct scraped_line {
     const char *series;
     double value;
 };
 
 struct rig rig;
 
-static struct exposition *exposition;
 static struct arena history, latest;
 static struct map highest;
-static ARRAY(struct sample) samples;
+static ARRAY(struct scraped_line) samples;
 
 static uint64_t read_clock(const struct clock *clock UNUSED)
 {
@@ -44,7 +43,6 @@ void rig_begin(const char *machine, const char *options, const char *scenario)
         rig_rewrite(machine, options);
     rig.simulator = simulator_new(&rig_clock);
     rig_command(scenario);
-    exposition = exposition_new();
 }
 
 int rig_end(void **state UNUSED)
@@ -52,9 +50,9 @@ int rig_end(void **state UNUSED)
     if (!rig.simulator)
         return 0;
     pipeline_free(&rig.pipeline);
+    frame_release(rig.frame);
     size_t leaked = simulator_open_counters(rig.simulator);
     rig.simulator->destroy(rig.simulator);
-    exposition_free(exposition);
     notes_free(&rig.notes);
     buffer_free(&rig.scrape);
     arena_free(&history);
@@ -66,7 +64,7 @@ int rig_end(void **state UNUSED)
 
 enum status rig_try_load(const char *config)
 {
-    if (!rig.pipeline.collector)
+    if (!rig.pipeline.registry)
         rig.pipeline = pipeline_new(rig.simulator, &rig_clock, rig.descriptor_limit);
     struct error err;
     struct setup setup = {config_parse("pmu.ini", config, strlen(config), &rig.notes),
@@ -94,7 +92,7 @@ void rig_rescan(void)
     pipeline_rescan(&rig.pipeline, &rig.notes);
 }
 
-static void check_sample(struct map *seen, const struct sample *sample)
+static void check_sample(struct map *seen, const struct scraped_line *sample)
 {
     if (map_get(seen, sample->series))
         fail_msg("%s is repeated", sample->series);
@@ -114,9 +112,9 @@ void rig_pass(double seconds)
 {
     rig.now += (uint64_t)(seconds * SECOND + 0.25);
     rig.scrape.length = 0;
-    exposition_render(exposition, collector_acquire(rig.pipeline.collector),
-                      (struct reload_state){0}, false, &rig.scrape);
-    collector_release(rig.pipeline.collector);
+    frame_release(rig.frame);
+    rig.frame = registry_gather(rig.pipeline.registry);
+    exposition_render(rig.frame, (struct reload_state){0}, false, &rig.scrape);
 
     arena_free(&latest);
     memset(&samples, 0, sizeof samples);
@@ -127,7 +125,7 @@ void rig_pass(double seconds)
             continue;
         char *space = strrchr(*line, ' ');
         *space = '\0';
-        const struct sample sample = {*line, strtod(space + 1, NULL)};
+        const struct scraped_line sample = {*line, strtod(space + 1, NULL)};
         check_sample(&seen, &sample);
         ARRAY_APPEND(&latest, &samples, sample);
     }

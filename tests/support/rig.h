@@ -12,7 +12,8 @@ struct rig {
     struct pipeline pipeline;
     size_t descriptor_limit; /* may be set before rig_load */
     uint64_t now;
-    struct notes notes; /* everything said so far */
+    struct notes notes;        /* everything said so far */
+    const struct frame *frame; /* behind the last scrape */
     struct buffer scrape;
 };
 

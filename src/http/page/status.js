@@ -2,7 +2,7 @@
 
 import { advanceChart } from "./status.chart.js";
 import * as parts from "./status.parts.js";
-import { addRates, gatherQuantities } from "./status.rates.js";
+import { gatherQuantities, kindOf } from "./status.rates.js";
 
 const { byId, colour, entry, fill, format, html, legendItem } = parts;
 const { percent, plural, spaced, styled, sum } = parts;
@@ -20,7 +20,7 @@ const CATEGORIES = new Map([
 ]);
 
 let latest = null; // the last status
-let quantities = new Map(); // what can be charted, from the last two statuses
+let quantities = new Map(); // what can be charted, from that status
 
 function drawHeader({ version, machine }) {
   byId("version").textContent = version;
@@ -95,8 +95,8 @@ function topdownBar(className, pieces) {
 
 function drawTopdown({ series }) {
   const splits = new Map(); // slots are summed over CPUs, but never over kinds of core
-  for (const { kind, labels, rate } of series) {
-    if (!kind.startsWith("topdown_") || rate === null) continue;
+  for (const { family, labels, rate } of series) {
+    if (!kindOf(family).startsWith("topdown_") || rate === null) continue;
     const title = labels.pmu + (labels.mode === "all" ? "" : ` (${labels.mode})`);
     const category = entry(entry(splits, title, new Map()), labels.category, {
       slots: 0,
@@ -194,7 +194,8 @@ function drawEvents(status) {
 function show(status) {
   if (status.time === latest?.time) return; // min_interval gave the same reading again
   const since = latest?.time;
-  addRates(status, status.time - since);
+  // The first status may have rates over all the hours since a page was last open.
+  if (!latest) status.series = status.series.filter(({ family }) => !family.endsWith("_total"));
   latest = status;
   quantities = gatherQuantities(status);
   drawHeader(status);

@@ -1,4 +1,4 @@
-// From totals to rates.
+// Sorts the status's rates into what can be charted.
 
 import { entry, natural, spaced } from "./status.parts.js";
 
@@ -16,8 +16,6 @@ const HEADLINES = [
   "page-faults",
 ];
 
-let totals = new Map(); // each counter's value in the last status
-
 const rank = (name) => (HEADLINES.includes(name) ? HEADLINES.indexOf(name) : HEADLINES.length);
 
 function placeOf(labels) {
@@ -30,24 +28,14 @@ function metricUnit(name) {
   return Object.entries(units).find(([suffix]) => name.endsWith(suffix))?.[1] ?? "";
 }
 
-// Gives each series of the status a `rate`: null for a counter that is seen for the first time.
-export function addRates(status, seconds) {
-  const before = totals;
-  totals = new Map();
-  for (const series of status.series) {
-    const key = series.family + JSON.stringify(series.labels);
-    const rise = series.value - before.get(key);
-    series.kind = series.family.replace(/^pmu_[a-z]+_/, "");
-    if (!series.kind.endsWith("_total")) series.rate = series.value;
-    else series.rate = rise >= 0 && seconds > 0 ? rise / seconds : null;
-    totals.set(key, series.value);
-  }
-}
+// A family's name without its scope, such as "events_total".
+export const kindOf = (family) => family.replace(/^pmu_[a-z]+_/, "");
 
 // What can be charted, by name, with the headlines first.
 export function gatherQuantities(status) {
   const found = new Map();
-  for (const { kind, labels, rate } of status.series) {
+  for (const { family, labels, rate } of status.series) {
+    const kind = kindOf(family);
     const isMetric = kind === "metric";
     if (rate === null || !(isMetric || kind === "level" || kind in UNITS)) continue;
     const mode = isMetric && labels.mode && labels.mode !== "all" ? ` (${labels.mode})` : "";

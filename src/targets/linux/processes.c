@@ -121,7 +121,7 @@ static bool find_by_pid_file(struct arena *arena, const char *root,
     if (!read_process(arena, root, pid, &process))
         return FAIL(err, CAUSE_OFFLINE, "%s is stale: process %d is gone", path, pid);
     *workload = describe(arena, root, section, &process);
-    return targets_incumbent(arena, previous, workload) || !is_younger_than(&process, path) ||
+    return targets_incumbent(previous, workload) || !is_younger_than(&process, path) ||
            FAIL(err, CAUSE_OFFLINE, "%s is stale: process %d started after it was written", path,
                 pid);
 }

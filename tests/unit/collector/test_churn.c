@@ -31,33 +31,30 @@ static const char *random_config(uint64_t *seed)
 }
 
 /* Each event happens a million times a second on each CPU, and in a process on each core type. */
-static double expected_rate(const struct series *series)
+static double expected_rate(const struct series_id *id)
 {
-    if (series->place->scope != SCOPE_CGROUP)
+    if (id->target->scope != SCOPE_CGROUP)
         return 1e6;
     const struct machine *machine = rig.pipeline.setup.machine;
     struct cpuset cpus = machine->online;
-    cpuset_intersect(&cpus, &machine_pmu(machine, series->pmu)->cpus);
+    cpuset_intersect(&cpus, &machine_pmu(machine, series_id_label(id, "pmu"))->cpus);
     return 1e6 * (double)cpuset_count(&cpus);
 }
 
 static void check_one_interval(void)
 {
-    const struct snapshot *snapshot = collector_acquire(rig.pipeline.collector);
-    double *before = arena_alloc(&test_arena, snapshot->series.count * sizeof *before);
-    for (size_t i = 0; i < snapshot->series.count; i++)
-        before[i] = series_value(snapshot->series.items[i]);
-    collector_release(rig.pipeline.collector);
+    const struct frame *before = registry_gather(rig.pipeline.registry);
     rig_pass(SECONDS);
     assert_int_equal(rig_count("pmu_event_problem", ""), 0);
-    for (size_t i = 0; i < snapshot->series.count; i++) {
-        const struct series *series = snapshot->series.items[i];
-        double value = series_value(series);
-        if (series->family != FAMILY_EVENTS && series->family != FAMILY_METRIC)
+    const change_list changes = frame_changes(&test_arena, before, rig.frame);
+    frame_release(before);
+    ARRAY_FOR_EACH (change, &changes) {
+        const struct series_id *id = change->sample->id;
+        if (id->family != &family_events && id->family != &family_metric)
             continue;
-        assert_true(series->present);
-        assert_near(series->family == FAMILY_METRIC ? value : (value - before[i]) / SECONDS,
-                    expected_rate(series), 1);
+        assert_true(change->sample->present);
+        assert_near(change->increase / (id->family == &family_metric ? 1 : SECONDS),
+                    expected_rate(id), 1);
     }
 }
 

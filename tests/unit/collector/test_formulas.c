@@ -2,6 +2,7 @@
 
 #define METRIC "pmu_cpu_metric"
 #define SLOTS "pmu_cpu_topdown_slots_total"
+#define DETAILS "pmu_cpu_topdown_detail_slots_total"
 
 TEST(naming_a_metric_pulls_in_its_events)
 {
@@ -118,6 +119,43 @@ TEST(starved_top_down_is_withheld_and_shows_as_down)
     assert_near(rig_value("pmu_event_problem", "event=topdown reason=not_scheduled"), 1, 0);
 }
 
+TEST(top_down_is_whole_or_down_however_many_counters_are_taken)
+{
+    const char *machines[] = {"skylake", "sapphirerapids", "zen4", "neoverse_v2"};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        rig_begin(machines[i], NULL, "counters * 8 4\nbursts 3");
+        rig_load("[group g]\npresets = topdown, basic");
+        rig_pass(3);
+        size_t categories = rig_count(SLOTS, "cpu=0"), details = rig_count(DETAILS, "cpu=0");
+        assert_true(categories >= 4);
+        if (rig_count(DETAILS, "cpu=0 category=backend_bound"))
+            assert_near(rig_sum(DETAILS, "cpu=0 category=backend_bound"),
+                        rig_value(SLOTS, "cpu=0 category=backend_bound"), 0);
+        for (int taken = 1; taken <= 8; taken++) {
+            rig_command(arena_printf(&test_arena, "steal * %d", taken));
+            rig_pass(3);
+            size_t shown = rig_count(SLOTS, "cpu=0"), in_detail = rig_count(DETAILS, "cpu=0");
+            assert_true(shown == categories || shown + in_detail == 0);
+            assert_int_equal(in_detail % 2, 0);
+            assert_near(rig_value("pmu_event_up", "event=topdown"),
+                        rig_count(SLOTS, "") + rig_count(DETAILS, "") ==
+                            (categories + details) * rig_count("pmu_cpu_info", ""),
+                        0);
+        }
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+TEST(top_down_is_down_on_a_core_type_that_refuses_one_of_its_events)
+{
+    rig_begin("alderlake", NULL, "refuse cpu_atom cycles permission");
+    rig_load("[group g]\npresets = basic, topdown");
+    rig_pass(1);
+    assert_int_equal(rig_count(SLOTS, "pmu=cpu_atom"), 0);
+    assert_near(rig_value("pmu_event_up", "event=topdown pmu=cpu_atom"), 0, 0);
+    assert_near(rig_value("pmu_event_up", "event=topdown pmu=cpu_core"), 1, 0);
+}
+
 static const char *with_catalog(const char *expression)
 {
     const char *folder = temporary_folder();
@@ -226,7 +264,7 @@ TEST(restarted_window_holds_only_what_came_after)
     rig_begin("neoverse_n1", NULL, "rate * * 1000");
     rig_load(RATE_OF_R1);
     rig_pass(1);
-    collector_restart_windows(rig.pipeline.collector);
+    registry_restart_windows(rig.pipeline.registry);
     rig_command("rate * * 3000");
     rig_pass(1);
     assert_near(rig_value(METRIC, "cpu=0"), 3000, 1e-6);
@@ -272,6 +310,8 @@ int main(void)
         RIG_TEST(slots_never_fall_when_a_difference_turns_negative),
         RIG_TEST(slots_never_fall_under_multiplexing_noise),
         RIG_TEST(starved_top_down_is_withheld_and_shows_as_down),
+        RIG_TEST(top_down_is_whole_or_down_however_many_counters_are_taken),
+        RIG_TEST(top_down_is_down_on_a_core_type_that_refuses_one_of_its_events),
         RIG_TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine),
         RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
         RIG_TEST(snapshot_event_is_a_level),

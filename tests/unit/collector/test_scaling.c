@@ -4,14 +4,14 @@
 
 struct counter {
     struct timeline timeline;
-    struct tally tally;
+    struct baseline baseline;
     wide total;
 };
 
 static double take(struct counter *counter, uint64_t raw, uint64_t enabled, uint64_t running)
 {
     const struct interval interval = timeline_advance(&counter->timeline, enabled, running);
-    total_add(&counter->total, tally_advance(&counter->tally, raw, &interval).scaled);
+    total_add(&counter->total, baseline_advance(&counter->baseline, raw, &interval).scaled);
     return (double)counter->total;
 }
 

@@ -1,0 +1,26 @@
+/* All collectors, and the store that they fill. One thread applies; any thread may gather. */
+#pragma once
+
+#include "base/clock.h"
+#include "platform/backend.h"
+#include "series/frame.h"
+
+struct registry;
+
+/* Borrows the backend and the clock. */
+struct registry *registry_new(struct backend *backend, const struct clock *clock,
+                              struct budget budget);
+void registry_free(struct registry *registry);
+
+/* Looks for targets, reads, and opens and closes what changed: the one path for start-up, reload,
+ * hotplug and churn. Borrows the plan and the machine until the next call returns. Whatever is
+ * new since the last call goes to `notes`. */
+void registry_apply(struct registry *registry, const struct plan *plan,
+                    const struct machine *machine, struct notes *notes);
+
+/* Reads the counters, unless the last frame is under min_interval old and its series still stand.
+ * Call it only after registry_apply, and release the frame. */
+const struct frame *registry_gather(struct registry *registry);
+
+/* From the next reading on, metrics leave out all that was read so far. */
+void registry_restart_windows(struct registry *registry);

@@ -1,0 +1,79 @@
+/* Every series at one reading. A frame never changes and keeps alive all that it points to, so any
+ * thread may use it for any time without a lock. */
+#pragma once
+
+#include "series/family.h"
+
+#include <stdatomic.h>
+
+/* 512 CPUs would fill 64 bits of pipeline slots in under three weeks. */
+__extension__ typedef unsigned __int128 wide;
+
+/* Stops at the largest value rather than wrap. */
+static inline void total_add(wide *total, wide amount)
+{
+    if (__builtin_add_overflow(*total, amount, total))
+        *total = ~(wide)0;
+}
+
+/* One series in a frame. */
+struct sample {
+    wide total; /* the value is total * scale; a formula's gauge has a total of 1 */
+    double scale;
+    const struct series_id *id;
+    const char *text;       /* from series_id_write, made once for the series' whole life */
+    uint32_t length;        /* of the text */
+    uint32_t sequence : 31; /* rises in the order in which the plan asked for the series */
+    bool present : 1;       /* false while it is withheld */
+};
+
+double sample_value(const struct sample *sample);
+
+/* The state of one event on one PMU, over all targets of a scope. */
+struct health {
+    const char *event, *pmu, *group, *help;
+    enum scope scope;
+    bool required;
+    enum cause problem; /* CAUSE_NONE while it is up */
+    const char *why;
+    double enabled, running; /* in the last interval */
+};
+
+/* What the collectors say of themselves and of the machine. */
+struct frame_stats {
+    uint64_t readings, read_errors, read_duration;
+    size_t open_groups, descriptors, descriptors_wanted;
+    size_t cpus, cores, packages;
+};
+
+struct frame {
+    uint64_t time;
+    struct frame_stats stats;
+    ARRAY(struct sample) samples; /* in the order of series_id_compare */
+    ARRAY(struct health) health;  /* in the order of the plan */
+
+    struct arena arena;
+    ARRAY(struct shared_arena *) borrowed;
+    atomic_size_t holders;
+};
+
+/* Each frame_hold needs a frame_release, and the last release frees. NULL is allowed. */
+const struct frame *frame_hold(const struct frame *frame);
+void frame_release(const struct frame *frame);
+
+/* How many of a family's series it has, withheld or not. */
+size_t frame_count(const struct frame *frame, const struct family *family);
+
+/* How one series moved between two frames. For a gauge, both numbers are its value. */
+struct change {
+    const struct sample *sample; /* in the later frame */
+    double increase;             /* a new series has risen from zero */
+    double rate;                 /* for each second; NaN unless both frames show the series */
+};
+
+typedef ARRAY(struct change) change_list;
+
+/* One for each sample of `after`, in the order of the plan and with the uncore last. `before` may
+ * be NULL. */
+change_list frame_changes(struct arena *arena, const struct frame *before,
+                          const struct frame *after);

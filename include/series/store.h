@@ -1,0 +1,58 @@
+/* Holds every series and its total, and decides which can be shown. Totals live here rather than
+ * with whatever counts, so that reopening and regrouping never show.
+ *
+ * A collector declares each part that it will add to a series, and then reports on every one of
+ * them at each reading. The store has no lock of its own. */
+#pragma once
+
+#include "series/frame.h"
+#include "series/part.h"
+
+struct store;
+struct series;
+
+struct store *store_new(void);
+
+/* Frames may outlive it. */
+void store_free(struct store *store);
+
+/* A part to declare. The id is copied. The rest is borrowed until the part is removed. */
+struct part {
+    struct series_id id;
+    double scale; /* of its amounts. If a series' scale changes, its total is converted. */
+    /* Two sections can match one workload. A series takes parts from one owner, the first. */
+    const char *owner;
+    struct series *health; /* goes down whenever the series is withheld; or NULL */
+
+    /* For an input of a formula, which also decides the family and the labels. */
+    const struct plan_formula *formula;
+    uint64_t since; /* when the input starts counting */
+};
+
+/* Finds or makes the series, which from now on expects one more report at each reading. Returns
+ * NULL if the series has another owner, or a formula with other inputs. */
+struct series *store_add_part(struct store *store, const struct part *part);
+
+/* An event's pmu_event_up. It is down for good if `health` has a problem already. */
+struct series *store_add_health(struct store *store, const struct health *health);
+
+/* Undoes either of the above. A series that has no part left by the next frame leaves it. */
+void store_remove_part(struct store *store, struct series *series);
+
+/* A workload that loses its last part from now on keeps its totals until `expires`, in case it
+ * returns. If it has `ended`, they are final and are shown meanwhile. */
+void store_set_grace(struct store *store, uint64_t expires, bool ended);
+
+/* A part's report. A counter adds the amounts to its total; a gauge is the sum of the latest. */
+void series_add(struct series *series, wide amount, const struct part_report *report);
+void series_add_input(struct series *series, size_t input, double amount,
+                      const struct part_report *report);
+
+/* Whether a part was added or removed since the last frame. */
+bool store_has_changed(const struct store *store);
+
+/* Ends a reading that began at `now`. The caller holds the frame. */
+const struct frame *store_publish(struct store *store, uint64_t now, struct frame_stats stats);
+
+/* From the next reading on, metrics leave out all that was read so far. */
+void store_restart_windows(struct store *store);

@@ -1,0 +1,40 @@
+/* A collector is one way of counting. To add one, give it a folder here, and list it in registry.c.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "platform/backend.h"
+#include "series/store.h"
+
+#include <pthread.h>
+
+/* What a collector is given when it is made. All of it outlives the collector. */
+struct collector_options {
+    struct store *store;
+    pthread_mutex_t *lock; /* over the store, and over whatever a collector's `read` touches */
+    struct backend *backend;
+    const struct clock *clock;
+    struct budget budget;
+};
+
+/* What there is to count. It is borrowed until the next `apply` returns, and a plan or a machine
+ * that is at the same address as last time has not changed. */
+struct collector_request {
+    const struct plan *plan;
+    const struct machine *machine;
+    const struct targets *targets;
+};
+
+struct collector {
+    /* Starts and stops counting to match the request, and declares its parts to the store. It is
+     * called at each rescan, on the main thread and without the lock. It takes the lock to switch
+     * over, and does what is slow outside it. What is wrong goes to `notes`, each time. */
+    void (*apply)(struct collector *collector, const struct collector_request *request,
+                  struct notes *notes);
+
+    /* Reports on each of its parts, and adds to `stats`. Any thread calls it, holding the lock. */
+    void (*read)(struct collector *collector, uint64_t now, struct frame_stats *stats);
+
+    /* The store is freed next, so the parts need not be removed. */
+    void (*destroy)(struct collector *collector);
+};

@@ -1,0 +1,248 @@
+#include "open_group.h"
+
+#include <stdlib.h>
+
+/* Coarse kernel clocks stand still for up to a tick. */
+#define FROZEN_AFTER (20 * MILLISECOND)
+#define CLOCK_TOLERANCE (2 * MILLISECOND)
+
+enum { MOST_FAILED_READS = 3 };
+
+static const char starved[] =
+    "the kernel gives its group no counters, since pinned events or the NMI watchdog hold them. "
+    "It resumes when they come free; \"pmu-exporter doctor\" may tell more";
+static const char unreadable[] = "its group cannot be read; it is reopened if that lasts";
+static const char offline[] = "its CPU went offline; the next rescan reopens it";
+static const char resumed[] =
+    "its group was interrupted, and is in step again from the next reading";
+
+struct open_group {
+    struct backend *backend;
+    const event_list *members;
+    struct counter_group *handle; /* NULL if it could not be opened */
+    struct error *failure;        /* then, why */
+    size_t copies;                /* descriptors held for each member */
+    const struct open_group *timer;
+    struct timeline timeline;
+    uint64_t read_at;
+    unsigned failed_reads; /* in a row */
+    bool whole_cpu;        /* it counts whatever runs, and not one workload */
+    bool active;           /* its target ran in the last interval */
+    bool unscheduled;      /* pinned, and without counters */
+    bool frozen;           /* its CPU went offline */
+    bool lagging;          /* its time fell behind the clock, so it may be frozen */
+    struct baseline baselines[];
+};
+
+static struct counter_group *open_members(struct backend *backend, const struct attachment *at,
+                                          const event_list *members, struct error *err)
+{
+    const struct workload *workload = at->workload;
+    const struct event **events = xcalloc(members->count, sizeof *events);
+    for (size_t i = 0; i < members->count; i++)
+        events[i] = &members->items[i];
+    const struct group_request request = {
+        .events = events,
+        .count = members->count,
+        .pinned = at->group->pinned,
+        .cpu = at->cpu,
+        .cgroup_dir = workload && !workload->pid ? workload->dir : NULL,
+        .pid = workload ? workload->pid : 0,
+        .task_dir = workload && workload->pid ? workload->dir : NULL,
+        .from_exec = workload && workload->section->command_pid,
+    };
+    size_t culprit;
+    struct counter_group *handle = backend->open(backend, &request, &culprit, err);
+    free(events);
+    return handle;
+}
+
+struct open_group *open_group_new(struct backend *backend, const struct attachment *attachment,
+                                  bool affordable)
+{
+    const event_list *members = &attachment->group->members;
+    struct open_group *group = xcalloc(1, sizeof *group + members->count * sizeof(struct baseline));
+    group->backend = backend;
+    group->members = members;
+    group->active = group->whole_cpu = !attachment->workload;
+    struct error err = {CAUSE_DESCRIPTORS,
+                        "over the descriptor limit; raise LimitNOFILE= or \"ulimit -Hn\""};
+    if (affordable)
+        group->handle = open_members(backend, attachment, members, &err);
+    if (group->handle) {
+        group->copies = attachment_copies(attachment);
+    } else {
+        group->failure = xcalloc(1, sizeof err);
+        *group->failure = err;
+    }
+    return group;
+}
+
+void open_group_free(struct open_group *group)
+{
+    if (group->handle)
+        group->backend->close(group->backend, group->handle);
+    free(group->failure);
+    free(group);
+}
+
+const struct error *open_group_failure(const struct open_group *group)
+{
+    return group->failure;
+}
+
+size_t open_group_descriptors(const struct open_group *group)
+{
+    return group->members->count * group->copies;
+}
+
+static enum read_result read_kernel(const struct open_group *group, struct reading *reading)
+{
+    enum read_result result = group->backend->read(group->backend, group->handle, reading);
+    if (group->timer)
+        reading->enabled = group->timer->timeline.running;
+    return result;
+}
+
+void open_group_start(struct open_group *group, uint64_t now, uint64_t *values)
+{
+    struct reading reading = {.values = values};
+    group->read_at = now;
+    if (!group->handle || read_kernel(group, &reading) != READ_OK)
+        return; /* a new group starts from zero */
+    group->timeline = (struct timeline){reading.enabled, reading.running, 0};
+    for (size_t i = 0; i < group->members->count; i++)
+        group->baselines[i].raw = values[i];
+}
+
+void open_group_set_timer(struct open_group *group, const struct open_group *timer)
+{
+    if (timer && timer != group->timer) /* either may have been open for longer */
+        group->timeline.enabled = timer->timeline.running;
+    group->timer = timer;
+}
+
+/* A CPU's own group is always enabled, so its time keeps up with the clock unless it is frozen. */
+static void watch_clock(struct open_group *group, uint64_t enabled, uint64_t now)
+{
+    uint64_t elapsed = now - group->read_at;
+    group->read_at = now;
+    if (!group->whole_cpu)
+        return;
+    group->frozen |= enabled == 0 && elapsed >= FROZEN_AFTER && group->timeline.running > 0;
+    group->lagging |= enabled + CLOCK_TOLERANCE + elapsed / 1000 < elapsed;
+}
+
+/* Returns false if the kernel gave no values. */
+static bool advance(struct open_group *group, uint64_t now, struct group_counts *counts,
+                    struct interval *interval)
+{
+    struct reading reading = {.values = counts->values};
+    enum read_result result = read_kernel(group, &reading);
+    group->failed_reads = result == READ_FAILED ? group->failed_reads + 1 : 0;
+    group->unscheduled = result == READ_UNSCHEDULED;
+    if (result == READ_FAILED || result == READ_UNSCHEDULED)
+        return false;
+
+    *interval = timeline_advance(&group->timeline, reading.enabled, reading.running);
+    for (size_t i = 0; i < group->members->count; i++)
+        counts->increments[i] = baseline_advance(&group->baselines[i], reading.values[i], interval);
+    group->frozen |= result == READ_LAST;
+    group->active = interval->enabled > 0 || group->whole_cpu;
+    if (!interval->restarted)
+        watch_clock(group, interval->enabled, now);
+    return true;
+}
+
+const char *open_group_starvation(const struct open_group *group)
+{
+    return group->unscheduled || (group->active && timeline_is_starved(&group->timeline)) ? starved
+                                                                                          : NULL;
+}
+
+static struct part_report diagnose(const struct open_group *group, bool late, bool ran)
+{
+    const struct open_group *timer = group->timer;
+    const struct error *failure = group->failure;
+    if (failure)
+        return (struct part_report){failure->cause == CAUSE_OFFLINE ? PART_GONE : PART_FAILED,
+                                    failure->cause, .why = failure->text};
+    if (group->failed_reads)
+        return (struct part_report){PART_FAILED, CAUSE_SYSTEM, .why = unreadable};
+    if (group->frozen)
+        return (struct part_report){PART_GONE, CAUSE_OFFLINE, .why = offline};
+    if (open_group_starvation(group) || (timer && (timer->unscheduled || timer->failure)))
+        return (struct part_report){PART_FAILED, CAUSE_NOT_SCHEDULED, .why = starved};
+    if (late)
+        return (struct part_report){PART_LATE, CAUSE_NOT_SCHEDULED, .why = resumed};
+    if (!ran && group->active)
+        return (struct part_report){PART_WAITING, CAUSE_NOT_SCHEDULED, .why = starved};
+    return (struct part_report){.state = ran ? PART_COUNTED : PART_IDLE};
+}
+
+void open_group_read(struct open_group *group, uint64_t now, struct group_counts *counts)
+{
+    bool missed_last = group->failed_reads || group->unscheduled;
+    struct interval interval = {0};
+    if (!group->handle || !advance(group, now, counts, &interval))
+        for (size_t i = 0; i < group->members->count; i++)
+            counts->increments[i] = (struct increment){0};
+    counts->report = diagnose(group, missed_last || interval.restarted, interval.running > 0);
+    counts->report.enabled = interval.enabled;
+    counts->report.running = interval.running;
+    counts->has_times = group->handle && !group->frozen;
+    counts->read_failed = group->failed_reads > 0;
+}
+
+/* A group that lagged is frozen if its time has stood still since. */
+bool open_group_is_frozen(struct open_group *group, uint64_t *values)
+{
+    struct reading reading = {.values = values};
+    if (group->lagging && !group->frozen)
+        group->frozen =
+            read_kernel(group, &reading) == READ_OK && reading.enabled == group->timeline.enabled;
+    group->lagging = false;
+    return group->frozen;
+}
+
+bool open_group_is_unreadable(const struct open_group *group)
+{
+    return group->failed_reads >= MOST_FAILED_READS;
+}
+
+/* Members keep their order, so one that stays is the next after the `kept` before it. */
+static bool is_shed(const struct event *member, const struct plan_group *to, size_t kept)
+{
+    return kept == to->members.count || !event_same_encoding(member, &to->members.items[kept]);
+}
+
+void open_group_shed(struct open_group *group, const struct plan_group *to)
+{
+    size_t kept = 0;
+    for (size_t member = 0; member < group->members->count; member++) {
+        if (is_shed(&group->members->items[member], to, kept))
+            group->backend->drop(group->backend, group->handle, kept);
+        else
+            group->baselines[kept++] = group->baselines[member];
+    }
+    group->members = &to->members;
+}
+
+struct counter_group *open_group_hold_shed(const struct open_group *group,
+                                           const struct attachment *to)
+{
+    struct arena scratch = {0};
+    event_list shed = {0};
+    size_t kept = 0;
+    ARRAY_FOR_EACH (member, group->members) {
+        if (!is_shed(member, to->group, kept))
+            kept++;
+        else if (member->pmu_kind == PMU_SOFTWARE)
+            ARRAY_APPEND(&scratch, &shed, *member);
+    }
+    struct error err;
+    struct counter_group *handle =
+        shed.count ? open_members(group->backend, to, &shed, &err) : NULL;
+    arena_free(&scratch);
+    return handle;
+}

@@ -1,0 +1,86 @@
+#include "series/frame.h"
+
+#include "base/clock.h"
+#include "shared_arena.h"
+
+#include <math.h>
+
+double sample_value(const struct sample *sample)
+{
+    return (double)sample->total * sample->scale;
+}
+
+const struct frame *frame_hold(const struct frame *frame)
+{
+    if (frame)
+        ((struct frame *)frame)->holders++;
+    return frame;
+}
+
+void frame_release(const struct frame *held)
+{
+    struct frame *frame = (struct frame *)held;
+    if (!frame || --frame->holders)
+        return;
+    ARRAY_FOR_EACH (shared, &frame->borrowed)
+        shared_arena_release(*shared);
+    arena_free(&frame->arena);
+    free(frame);
+}
+
+size_t frame_count(const struct frame *frame, const struct family *family)
+{
+    size_t count = 0;
+    ARRAY_FOR_EACH (sample, &frame->samples)
+        count += sample->id->family == family;
+    return count;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return series_id_compare(((const struct sample *)left)->id, ((const struct sample *)right)->id);
+}
+
+static int is_uncore(const struct sample *sample)
+{
+    return sample->id->target && sample->id->target->scope == SCOPE_UNCORE;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct sample *a = ((const struct change *)left)->sample;
+    const struct sample *b = ((const struct change *)right)->sample;
+    return is_uncore(a) != is_uncore(b) ? is_uncore(a) - is_uncore(b)
+                                        : (int)a->sequence - (int)b->sequence;
+}
+
+/* Totals are subtracted before they are scaled, as a double cannot hold a large one exactly. A
+ * total only falls when its cgroup was forgotten and came back, starting from zero. */
+static double increase_of(const struct sample *old, const struct sample *new)
+{
+    if (old && old->scale != new->scale)
+        return fmax(sample_value(new) - sample_value(old), 0);
+    return (double)(new->total - (old && old->total <= new->total ? old->total : 0)) * new->scale;
+}
+
+change_list frame_changes(struct arena *arena, const struct frame *before,
+                          const struct frame *after)
+{
+    change_list changes = {0};
+    ARRAY_FOR_EACH (sample, &after->samples) {
+        const struct sample *old = before ? bsearch(sample, before->samples.items,
+                                                    before->samples.count, sizeof *old, compare_ids)
+                                          : NULL;
+        struct change change = {sample, sample_value(sample), sample_value(sample)};
+        if (sample->id->family->type == FAMILY_COUNTER) {
+            change.increase = increase_of(old, sample);
+            change.rate = old && old->present && after->time > before->time
+                              ? change.increase / (double)(after->time - before->time) * SECOND
+                              : NAN;
+        }
+        change.rate = sample->present ? change.rate : NAN;
+        ARRAY_APPEND(arena, &changes, change);
+    }
+    ARRAY_SORT(&changes, compare_changes);
+    return changes;
+}

@@ -1,0 +1,128 @@
+#include "topdown_set.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+enum { PMU_LABEL, MODE_LABEL, CATEGORY_LEVEL = 3 };
+
+static int compare_nodes(const void *left, const void *right)
+{
+    return series_id_compare_labels((*(struct topdown_node *const *)left)->sample->id,
+                                    (*(struct topdown_node *const *)right)->sample->id);
+}
+
+void topdown_arrange(topdown_nodes *nodes)
+{
+    ARRAY_SORT(nodes, compare_nodes);
+    const char *const *last = NULL;
+    ARRAY_FOR_EACH (item, nodes) {
+        struct topdown_node *node = *item;
+        const char *const *labels = node->sample->id->labels;
+        for (node->level = 0; node->level < MOST_FAMILY_LABELS && labels[node->level];)
+            node->level++;
+        node->starts_set = !last || !text_equal(labels[PMU_LABEL], last[PMU_LABEL]) ||
+                           !text_equal(labels[MODE_LABEL], last[MODE_LABEL]);
+        last = labels;
+    }
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a declared name
+#define FOR_EACH_CHILD(child, parent, end)                                                         \
+    for (struct topdown_node *const *child = (parent) + 1;                                         \
+         child < (end) && (*child)->level > (*(parent))->level; child++)                           \
+        if ((*child)->level == (*(parent))->level + 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static wide to_slots(double number)
+{
+    return number > 0 ? (wide)fmin(number, 0x1p127) : 0;
+}
+
+/* Gives a node its slots, and divides them among its children. Siblings may be counted in other
+ * groups than their parent, at other moments, so their results only serve as weights. Where the
+ * results are all 0, the last weights hold. An only child is not meant to explain all of its
+ * parent, so it keeps its own result, up to the parent's. */
+static void divide(struct topdown_node *const *parent, struct topdown_node *const *end, wide slots,
+                   bool present)
+{
+    total_add(&(*parent)->sample->total, present ? slots : 0);
+    (*parent)->sample->present = present;
+
+    size_t children = 0;
+    double results = 0, weights = 0;
+    FOR_EACH_CHILD (child, parent, end) {
+        children++;
+        present &= !(*child)->pending.broken;
+        results += (*child)->result < 0 ? 0 : (*child)->result;
+    }
+    FOR_EACH_CHILD (child, parent, end) {
+        if (results > 0)
+            (*child)->weight = fmax((*child)->result, 0);
+        weights += (*child)->weight;
+    }
+    present &= !slots || (children == 1 ? !isnan(results) : weights > 0);
+
+    /* Rounding the running sum, and not each share, makes the shares add up exactly. */
+    double so_far = 0;
+    wide given = 0;
+    FOR_EACH_CHILD (child, parent, end) {
+        so_far += (*child)->weight;
+        wide due = children == 1      ? to_slots(round(results))
+                   : so_far < weights ? to_slots(round((double)slots * so_far / weights))
+                                      : slots;
+        due = due < slots ? due : slots;
+        divide(child, end, due - given, present);
+        given = due;
+    }
+}
+
+/* Noise can make a difference negative. Dropping that would bias the total upwards, so later
+ * intervals pay it off. The debt fades, so that a lasting bias cannot hide later slots. */
+static wide settle_carry(struct topdown_node *category)
+{
+    double slots = category->result + category->carry;
+    category->carry = slots > 0 ? slots - floor(slots) : slots * 0.9;
+    return to_slots(slots);
+}
+
+static void advance_set(struct topdown_node *const *first, struct topdown_node *const *end)
+{
+    uint64_t time = 0;
+    for (struct topdown_node *const *node = first; node < end; node++)
+        time = (*node)->pending.time > time ? (*node)->pending.time : time;
+
+    bool broken = false, undefined = false, waiting = false, shown = true, idle = true;
+    for (struct topdown_node *const *item = first; item < end; item++) {
+        struct topdown_node *node = *item;
+        node->pending.broken |= node->pending.time != time; /* it started later than the others */
+        node->result = node->pending.broken ? NAN : formula_state_evaluate(node->formula);
+        waiting |= node->pending.waiting && !node->pending.broken;
+        if (node->level != CATEGORY_LEVEL)
+            continue;
+        broken |= node->pending.broken;
+        undefined |= isnan(node->result);
+        shown &= node->sample->present;
+        idle &= node->pending.idle;
+    }
+
+    /* Counts that cannot be used yet stay pending for all, and the totals stand still meanwhile. */
+    bool ready = !broken && !waiting && !undefined;
+    bool present = ready || (!broken && waiting && (shown || idle));
+    for (struct topdown_node *const *node = first; node < end; node++) {
+        if ((*node)->level == CATEGORY_LEVEL)
+            divide(node, end, ready ? settle_carry(*node) : 0, present);
+        if (ready || broken)
+            formula_state_clear((*node)->formula);
+    }
+}
+
+void topdown_advance(const topdown_nodes *nodes)
+{
+    for (size_t first = 0, end = 1; first < nodes->count; end++) {
+        if (end < nodes->count && !nodes->items[end]->starts_set)
+            continue;
+        advance_set(nodes->items + first, nodes->items + end);
+        first = end;
+    }
+}

@@ -1,0 +1,255 @@
+/* Top-down sets, on the store alone. Each formula here has inputs of its own, as if in its own
+ * group.
+ */
+#include "support/check.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "series/store.h"
+
+#include <math.h>
+
+enum { RETIRING, BACKEND, MEMORY, CORE, HEAVY, NODES };
+
+#define WAITS (-1e18)
+#define FAILS (-2e18)
+#define IDLES (-3e18)
+
+static struct {
+    struct store *store;
+    struct series *health, *series[NODES];
+    const struct frame *frame;
+    struct target target;
+    uint64_t now;
+} set;
+
+static enum expr_meaning all_inputs(void *context UNUSED, const char *name UNUSED,
+                                    const char **formula UNUSED)
+{
+    return EXPR_INPUT;
+}
+
+static struct series *declare(const char *pmu, size_t node, const char *text)
+{
+    static const char *const names[NODES][2] = {{"retiring"},
+                                                {"backend_bound"},
+                                                {"backend_bound", "memory_bound"},
+                                                {"backend_bound", "core_bound"},
+                                                {"retiring", "heavy_operations"}};
+    struct plan_formula *formula = ARENA_NEW(&test_arena, struct plan_formula);
+    *formula = (struct plan_formula){.slots = true,
+                                     .name = names[node][0],
+                                     .detail = names[node][1],
+                                     .mode = "all",
+                                     .pmu = pmu,
+                                     .scale = 1,
+                                     .inputs_key = text};
+    struct error err;
+    assert_true(expr_compile(&test_arena, "f", text, &(struct expr_scope){.lookup = all_inputs},
+                             &formula->expr, &err));
+    return store_add_part(set.store, &(struct part){.id.target = &set.target,
+                                                    .health = set.health,
+                                                    .formula = formula,
+                                                    .since = set.now});
+}
+
+static int begin(void **state UNUSED)
+{
+    set.store = store_new();
+    set.frame = NULL;
+    set.target = target_unlabelled(SCOPE_CPU);
+    set.health = store_add_health(set.store, &(struct health){"topdown", "cpu", "g", .help = ""});
+    for (size_t node = 0; node < NODES; node++)
+        set.series[node] = declare("cpu", node, node == BACKEND ? "x * x / x" : "x");
+    return 0;
+}
+
+static int end(void **state UNUSED)
+{
+    store_free(set.store);
+    frame_release(set.frame);
+    return 0;
+}
+
+/* One second, in which each node's input counts this much. NaN leaves it unreported. */
+static void pass(double retiring, double backend, double memory, double core, double heavy)
+{
+    const double counts[NODES] = {retiring, backend, memory, core, heavy};
+    for (size_t node = 0; node < NODES; node++) {
+        struct part_report report = {.state = counts[node] == IDLES ? PART_IDLE : PART_COUNTED};
+        if (counts[node] == WAITS)
+            report = (struct part_report){PART_WAITING, CAUSE_NOT_SCHEDULED, .why = "waits"};
+        if (counts[node] == FAILS)
+            report = (struct part_report){PART_FAILED, CAUSE_BUSY, .why = "fails"};
+        if (!isnan(counts[node]))
+            series_add_input(set.series[node], 0, counts[node] > WAITS ? counts[node] : 0, &report);
+    }
+    frame_release(set.frame);
+    set.frame = store_publish(set.store, set.now += SECOND, (struct frame_stats){0});
+}
+
+/* The totals in the order of the nodes, with "-" for one that is withheld, and then the health. */
+static const char *shown(void)
+{
+    string_list words = {0};
+    const change_list changes = frame_changes(&test_arena, NULL, set.frame);
+    ARRAY_FOR_EACH (change, &changes)
+        if (change->sample->id->family->scoped)
+            ARRAY_APPEND(&test_arena, &words,
+                         change->sample->present
+                             ? arena_printf(&test_arena, "%.0f", change->increase)
+                             : "-");
+    enum cause problem = set.frame->health.items[0].problem;
+    ARRAY_APPEND(&test_arena, &words, problem ? cause_name(problem) : "up");
+    return text_join(&test_arena, &words, " ");
+}
+
+TEST(details_are_scaled_to_add_up_to_their_category)
+{
+    pass(400, 600, 90, 30, 100);
+    assert_string_equal(shown(), "400 600 450 150 100 up");
+    pass(0, 1000, 1000, 4000, 0);
+    assert_string_equal(shown(), "400 1600 650 950 100 up");
+}
+
+TEST(shares_that_are_no_whole_numbers_still_add_up_exactly)
+{
+    pass(1, 100, 1, 2, 0);
+    assert_string_equal(shown(), "1 100 33 67 0 up");
+    pass(1, 1, 5, 5, 0);
+    assert_string_equal(shown(), "2 101 33 68 0 up");
+}
+
+TEST(negative_detail_gets_nothing_and_its_sibling_everything)
+{
+    pass(400, 600, 700, -100, -5);
+    assert_string_equal(shown(), "400 600 600 0 0 up");
+}
+
+TEST(only_detail_is_capped_at_its_category_and_never_scaled_up)
+{
+    pass(400, 600, 1, 1, 900);
+    assert_string_equal(shown(), "400 600 300 300 400 up");
+    pass(400, 0, 1, 1, 7);
+    assert_string_equal(shown(), "800 600 300 300 407 up");
+}
+
+TEST(details_that_count_nothing_divide_as_they_last_did_or_are_withheld)
+{
+    pass(400, 600, 0, 0, 0);
+    assert_string_equal(shown(), "400 600 - - 0 not_scheduled");
+    pass(0, 100, 3, 1, 0);
+    pass(0, 1000, 0, 0, 0);
+    assert_string_equal(shown(), "400 1700 825 275 0 up");
+}
+
+TEST(category_that_fails_takes_the_whole_set_and_its_interval_with_it)
+{
+    pass(400, 600, 2, 1, 100);
+    pass(FAILS, 600, 2, 1, 100);
+    assert_string_equal(shown(), "- - - - - busy");
+    pass(40, 60, 1, 2, 10);
+    assert_string_equal(shown(), "440 660 420 240 110 up");
+}
+
+TEST(detail_that_fails_takes_only_its_siblings)
+{
+    pass(400, 600, 2, FAILS, 100);
+    assert_string_equal(shown(), "400 600 - - 100 busy");
+    pass(40, 60, 1, 2, 10);
+    assert_string_equal(shown(), "440 660 20 40 110 up");
+}
+
+TEST(part_that_is_not_reported_is_missing)
+{
+    pass(400, NAN, 2, 1, 100);
+    assert_string_equal(shown(), "- - - - - system_error");
+}
+
+TEST(whole_set_waits_for_an_input_to_have_its_turn)
+{
+    pass(400, 600, 2, WAITS, 100);
+    assert_string_equal(shown(), "- - - - - not_scheduled");
+    pass(400, 600, 2, 2, 100);
+    assert_string_equal(shown(), "800 1200 800 400 200 up");
+    pass(WAITS, 300, 1, 2, 0);
+    assert_string_equal(shown(), "800 1200 800 400 200 up");
+    pass(50, 300, 1, 2, 0);
+    assert_string_equal(shown(), "850 1800 1000 800 200 up");
+}
+
+TEST(idle_target_has_true_zeros_though_its_formulas_divide_by_zero)
+{
+    pass(IDLES, IDLES, IDLES, IDLES, IDLES);
+    assert_string_equal(shown(), "0 0 0 0 0 up");
+}
+
+TEST(target_that_falls_idle_while_an_input_waits_does_not_keep_top_down_down)
+{
+    pass(4, WAITS, 2, 1, 1);
+    pass(IDLES, IDLES, IDLES, IDLES, IDLES);
+    assert_string_equal(shown(), "0 0 0 0 0 up");
+    pass(4, 12, 2, 1, 1);
+    assert_string_equal(shown(), "8 12 8 4 2 up");
+}
+
+TEST(undefined_category_withholds_the_set_and_loses_no_count)
+{
+    store_remove_part(set.store, set.series[BACKEND]);
+    set.series[BACKEND] = declare("cpu", BACKEND, "600 / (x - 1)");
+    pass(400, 1, 2, 1, 100);
+    assert_string_equal(shown(), "- - - - - not_scheduled");
+    pass(400, 1, 2, 1, 100);
+    assert_string_equal(shown(), "800 400 200 200 600 up"); /* the backend is now the last */
+}
+
+TEST(category_that_starts_in_mid_interval_is_not_shown_beside_the_others)
+{
+    pass(400, 600, 2, 1, 100);
+    set.now += SECOND;
+    store_remove_part(set.store, set.series[RETIRING]);
+    set.series[RETIRING] = declare("cpu", RETIRING, "y");
+    pass(400, 1200, 2, 1, 100);
+    assert_string_equal(shown(), "- - - - - not_scheduled");
+    pass(400, 600, 2, 1, 100);
+    assert_string_equal(shown(), "1200 800 400 200 800 up");
+}
+
+TEST(negative_category_is_paid_off_and_fractions_are_carried)
+{
+    pass(-100, 0.5, 1, 1, 0);
+    assert_string_equal(shown(), "0 0 0 0 0 up");
+    pass(500, 1.5, 1, 1, 0);
+    assert_string_equal(shown(), "410 2 1 1 0 up");
+}
+
+TEST(each_pmu_has_a_set_of_its_own)
+{
+    struct series *other = declare("cpu_atom", RETIRING, "x");
+    series_add_input(other, 0, 7, &(struct part_report){.state = PART_COUNTED});
+    pass(FAILS, 600, 2, 1, 100);
+    assert_string_equal(shown(), "- - - - - 7 busy");
+}
+
+int main(void)
+{
+#define SET_TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
+    const struct CMUnitTest tests[] = {
+        SET_TEST(details_are_scaled_to_add_up_to_their_category),
+        SET_TEST(shares_that_are_no_whole_numbers_still_add_up_exactly),
+        SET_TEST(negative_detail_gets_nothing_and_its_sibling_everything),
+        SET_TEST(only_detail_is_capped_at_its_category_and_never_scaled_up),
+        SET_TEST(details_that_count_nothing_divide_as_they_last_did_or_are_withheld),
+        SET_TEST(category_that_fails_takes_the_whole_set_and_its_interval_with_it),
+        SET_TEST(detail_that_fails_takes_only_its_siblings),
+        SET_TEST(part_that_is_not_reported_is_missing),
+        SET_TEST(whole_set_waits_for_an_input_to_have_its_turn),
+        SET_TEST(idle_target_has_true_zeros_though_its_formulas_divide_by_zero),
+        SET_TEST(target_that_falls_idle_while_an_input_waits_does_not_keep_top_down_down),
+        SET_TEST(undefined_category_withholds_the_set_and_loses_no_count),
+        SET_TEST(category_that_starts_in_mid_interval_is_not_shown_beside_the_others),
+        SET_TEST(negative_category_is_paid_off_and_fractions_are_carried),
+        SET_TEST(each_pmu_has_a_set_of_its_own),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
