@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -119,12 +120,21 @@ class Trial:
             client.result()
 
 
+def fewest_descriptors(exporter):
+    """A rescan has a folder open for a moment."""
+    counts = []
+    for _ in range(10):
+        counts.append(exporter.descriptors)
+        time.sleep(0.03)
+    return min(counts)
+
+
 def test_endurance_leaves_responses_sound_and_resources_flat(serve, tmp_path, parent_cgroup):
     trial = Trial(serve, tmp_path, parent_cgroup)
     exporter = trial.exporter
     trial.scrape(client=0, count=1)
     wait_for(lambda: sockets(exporter) == 1, "the connection to be closed")
-    descriptors = exporter.descriptors
+    descriptors = fewest_descriptors(exporter)
 
     def settled_memory():
         exporter.reload(trial.config(regrouped=False))
