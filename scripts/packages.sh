@@ -23,7 +23,7 @@ fi
 
 # The second line builds QEMU.
 x86_packages=(
-    "${pytest_packages[@]}" cpio xz-utils zstd
+    "${pytest_packages[@]}" python3-pytest-xdist cpio xz-utils zstd
     meson libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
 )
 if [[ $(uname -m) != x86_64 ]]; then

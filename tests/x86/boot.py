@@ -1,6 +1,7 @@
 """Boots one of Debian's unpatched amd64 kernels on an emulated machine."""
 
 import os
+import signal
 import struct
 
 import emulator
@@ -76,6 +77,14 @@ class X86Guest(Guest):
              "-kernel", image.kernels[kernel], "-initrd", image.initrd,
              "-append", f"{KERNEL_ARGUMENTS} {watchdog} {kernel_arguments}"],
             dict(os.environ, PMU_MODEL=str(image.model), PMU_MACHINE=str(folder / "machine")))
+
+    def attempt(self, script):
+        """Between scripts the guest stands still, or it would race through time at full cost."""
+        self.process.send_signal(signal.SIGCONT)
+        try:
+            return super().attempt(script)
+        finally:
+            self.process.send_signal(signal.SIGSTOP)
 
     def load_modules(self):
         """As udev would try them. Intel's uncore driver would invent units that the model lacks."""

@@ -1,6 +1,7 @@
 """Every test runs on each chosen machine, or on those that its `machines` mark names."""
 
 import contextlib
+import fcntl
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from boot import X86Guest, X86Image  # noqa: E402
 from counts import MOUNT_CGROUP2  # noqa: E402
 from guest import GuestExporter  # noqa: E402
 from hardware import CHOSEN_BOOTS, EVERY_BOOT, MACHINES  # noqa: E402
+from harness import BUILD  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -28,19 +30,35 @@ def pytest_generate_tests(metafunc):
     if mark := metafunc.definition.get_closest_marker("machines"):
         boots = [boot for boot in boots if boot[0] in mark.args]
         assert boots, f"none of {mark.args} is among the chosen machines"
-    metafunc.parametrize("boot", boots, ids="-on-".join)
+    names = map("-on-".join, boots)
+    metafunc.parametrize("boot", [pytest.param(boot, id=name, marks=pytest.mark.xdist_group(name))
+                                  for boot, name in zip(boots, names)])
 
 
 def pytest_collection_modifyitems(items):
-    """Each machine boots once."""
+    """Each machine boots once. Its group keeps its tests on one of pytest's workers."""
     items.sort(key=lambda item: EVERY_BOOT.index(item.callspec.params["boot"]))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """The worst of each error that the tests recorded, which docs/accuracy.md quotes."""
+    errors = {}
+    for result in terminalreporter.stats.get("passed", []):
+        test, _, case = result.head_line.partition("[")
+        for name, error in result.user_properties:
+            errors.setdefault(f"{test}: {name}", []).append((error, case.partition("]")[0]))
+    for name, cases in sorted(errors.items()):
+        terminalreporter.write_line("{}: {:.3f} on {}".format(name, *max(cases)))
 
 
 @pytest.fixture(scope="session")
 def start_machine(tmp_path_factory):
     """start_machine(boot) gives its guest, and ends the one before if that was another."""
     folder = tmp_path_factory.mktemp("x86")
-    image = X86Image(folder).pack()
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with open(BUILD / "x86.lock", "w") as lock:  # the workers share what is downloaded and built
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        image = X86Image(folder).pack()
     running = {}
     with contextlib.ExitStack() as stack:
         def start(boot):

@@ -42,7 +42,10 @@ HOOKS = [
     # The CPUs run in turn. With long turns, Linux 6.1 gives up waiting for the second to start.
     ("accel/tcg/tcg-accel-ops-icount.c", r"(icount_budget = )(icount_get_limit\(\))",
      r"\1MIN(\2, 10000)"),
-    # Leaping over idle time here, not in the main thread, spares two thread switches for each tick.
+    # Every tick of the guest would wake the main thread, to leap over idle time and to look for
+    # timers of disks. These two spare that, which halves the run time.
+    ("util/async.c", f"aio_timerlist_notify{BODY}",
+     r"\g<0>if (type == QEMU_CLOCK_VIRTUAL) return;\n"),
     ("accel/tcg/tcg-accel-ops-rr.c", r"if \(icount_enabled\(\) && all_cpu_threads_idle\(\)\) \{",
      r"\g<0> icount_start_warp_timer(); icount_handle_deadline(); }\n\g<0>"),
 

@@ -96,8 +96,3 @@ def every_15_s(count):
 def run_json(guest, command):
     """What a command of the exporter prints with --json, whatever its status."""
     return json.loads(guest.run(f"pmu-exporter {command} --json 2>/dev/null || true"))
-
-
-def report(**figures):
-    """`scripts/test x86 -- -s` shows these, which is how docs/accuracy.md gets its figures."""
-    print(" [" + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()) + "]", end="")

@@ -28,19 +28,27 @@ def test_driver_keeps_the_backend_contract(guest):
     assert output.count("[  PASSED  ]") == 2 and "SKIPPED" not in output, output
 
 
-@pytest.mark.parametrize("keys", ["events = instructions", "presets = basic, topdown"])
-@pytest.mark.machines("spr", "spr-2s", "zen4")
-def test_busy_cgroup_counts_from_its_first_scrape(guest, serve, keys):
-    """The cgroup is on its CPU when its groups open, and never leaves it."""
+FULL_GROUP = "events = {" + ", ".join(list(loads.FILLERS)[:5]) + "}"
+
+
+@pytest.mark.parametrize("keys", [
+    dict(cgroup="events = instructions"),
+    dict(cgroup="presets = basic, topdown"),
+    dict(cpu=FULL_GROUP, cgroup="events = {instructions, branches, branch-misses, r10b1, r11b1}"),
+], ids=["alone", "taking_turns", "waiting_for_a_cpu_group"])
+@pytest.mark.machines("spr", "spr-2s", "zen4", "zen4-vm", "spr-vm")
+def test_busy_cgroup_counts_from_its_first_scrape(guest, keys):
+    """The cgroup is on its CPU when its groups open, and has no reason to leave it. Linux 6.12 then
+    lets its clock stand still, and later leap."""
     start_loads(guest, {CGROUP.cpu: [(COMPUTE, 1000)]})
-    guest.write("/tmp/first.ini", "[collector]\nmin_interval = 0\n" + sections(cgroup=keys))
+    guest.write("/tmp/first.ini", "[collector]\nmin_interval = 0\n" + sections(**keys))
     rate = loads.work(guest.machine.core, COMPUTE, False)["instructions"]
-    for _ in range(5):
+    for _ in range(3):
         interval, = intervals(guest, """
-            pmu-exporter -c /tmp/first.ini 2>/tmp/first.log & exporter=$!
+            sleep 5; pmu-exporter -c /tmp/first.ini 2>/tmp/first.log & exporter=$!
             await 'grep -q serving /tmp/first.log'
-            sleep 0.3; sample; sleep 0.3; sample; kill $exporter; wait; rm /tmp/first.log""")
+            sleep 0.5; sample; sleep 0.5; sample; kill $exporter; wait; rm /tmp/first.log""")
         first = interval.before.value("pmu_cgroup_events_total", event="instructions")
-        assert first > 0.3 * rate
+        assert 0.45 * rate < first < 0.7 * rate  # `await` takes up to 0.1 s more
         assert interval.counted(CGROUP, "events_total", event="instructions") == pytest.approx(
             interval.true("instructions", CGROUP.cpu), rel=0.1)

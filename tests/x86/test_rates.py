@@ -6,8 +6,7 @@ import loads
 from description import CONTROLLER_SHARES
 from hardware import CPUS, MACHINES
 from loads import BRANCHY, COMPUTE, FETCH, MEMORY
-from measure import (CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, report, sections,
-                     start_loads)
+from measure import CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, sections, start_loads
 
 CORE_PRESETS = "presets = basic, cache, tlb, branch, frequency"
 STEADY = {cpu: [(phase, 1000)] for cpu, phase in enumerate([COMPUTE, MEMORY, BRANCHY, FETCH])}
@@ -58,16 +57,19 @@ def served_events(interval, target):
             for sample in samples}
 
 
-def assert_close(pairs, percent=PERCENT):
-    """Each pair is two dictionaries: what was served, and what was expected."""
-    for served, expected in pairs:
-        assert served == pytest.approx(expected, rel=percent / 100)
-    report(percent=max(100 * abs(served[name] / expected[name] - 1)
-                       for served, expected in pairs for name in expected))
+@pytest.fixture
+def assert_close(record_property):
+    def check(pairs, percent=PERCENT):
+        """Each pair is two dictionaries: what was served, and what was expected."""
+        for served, expected in pairs:
+            assert served == pytest.approx(expected, rel=percent / 100)
+        record_property("percent", max(100 * abs(served[name] / expected[name] - 1)
+                                       for served, expected in pairs for name in expected))
+    return check
 
 
 @pytest.mark.parametrize("targets", [EACH_CPU, [CGROUP], [PROCESS]], ids=lambda ts: ts[0].scope)
-def test_core_events_follow_a_changing_load(guest, serve, targets):
+def test_core_events_follow_a_changing_load(guest, serve, targets, assert_close):
     start_loads(guest)
     serve(sections(**{targets[0].scope: CORE_PRESETS}))
     assert_close([(served_events(interval, target),
@@ -76,7 +78,7 @@ def test_core_events_follow_a_changing_load(guest, serve, targets):
                   for interval in intervals(guest, every_15_s(2)) for target in targets])
 
 
-def test_core_metrics_are_the_ratios_of_the_true_rates(guest, serve):
+def test_core_metrics_are_the_ratios_of_the_true_rates(guest, serve, assert_close):
     start_loads(guest, STEADY)
     serve(sections(cpu=CORE_PRESETS))
     interval, = intervals(guest, every_15_s(1))
@@ -107,7 +109,7 @@ AMD_NAMES = {"l1i-misses": "l2_request_g1.cacheable_ic_read",
 GENERIC = "cycles instructions branches branch-misses cache-references cache-misses".split()
 
 
-def test_core_events_agree_with_perf(guest, serve):
+def test_core_events_agree_with_perf(guest, serve, assert_close):
     machine = guest.machine
     names = {name: name for name in GENERIC}
     names |= INTEL_NAMES if machine.vendor == "GenuineIntel" else AMD_NAMES
@@ -122,17 +124,17 @@ def test_core_events_agree_with_perf(guest, serve):
                    {name: rates[spec] for name, spec in specs.items()})])
 
 
-def test_system_events_agree_with_perf(guest, serve):
+def test_system_events_agree_with_perf(guest, serve, assert_close):
     """Both count at once, since software events take no counter."""
-    start_loads(guest, {1: [(COMPUTE, 20), (loads.ASLEEP, 30)]})
+    start_loads(guest, {1: [(COMPUTE, 5), (loads.ASLEEP, 7)]})
     serve(sections(cpu="presets = system"))
     interval, = intervals(guest, """sleep 1; sample
-        perf stat -x, -C 1 -e cpu-clock,context-switches -o /tmp/perf.csv sleep 15; sample""")
+        perf stat -x, -C 1 -e cpu-clock,context-switches -o /tmp/perf.csv sleep 30; sample""")
     milliseconds, switches = (float(line.split(",")[0])
                               for line in guest.run("tail -n 2 /tmp/perf.csv").splitlines())
     served = {"seconds": interval.rise("pmu_cpu_seconds_total", cpu=1),
               "switches": interval.rise("pmu_cpu_events_total", cpu=1, event="context-switches")}
-    assert switches >= 2 * 15 * 20
+    assert switches >= 2 * 30000 / 12 - 2
     assert_close([(served, {"seconds": milliseconds / 1000, "switches": switches})])
 
 
@@ -147,7 +149,7 @@ def served_bytes(interval, direction, **labels):
 
 
 @machines_with(lambda machine: machine.controllers)
-def test_memory_traffic_is_right_for_each_controller_and_package(guest, serve):
+def test_memory_traffic_is_right_for_each_controller_and_package(guest, serve, assert_close):
     start_loads(guest)
     serve(sections(cpu="presets = basic, memory"))
     spans = intervals(guest, every_15_s(2))
@@ -165,7 +167,7 @@ def test_memory_traffic_is_right_for_each_controller_and_package(guest, serve):
 
 
 @machines_with(lambda machine: machine.energy)
-def test_energy_is_right_for_each_domain_and_package(guest, serve):
+def test_energy_is_right_for_each_domain_and_package(guest, serve, assert_close):
     start_loads(guest)
     serve(sections(cpu="presets = power"))
     domains = {f"energy-{domain}": rate for domain, rate in (("pkg", "joules"),
@@ -181,7 +183,7 @@ def test_energy_is_right_for_each_domain_and_package(guest, serve):
 
 
 @pytest.mark.machines("spr", "spr-2s")
-def test_bandwidth_and_power_agree_with_perf(guest, serve):
+def test_bandwidth_and_power_agree_with_perf(guest, serve, assert_close):
     start_loads(guest, STEADY)
     reads, writes, package, ram = perf_rates(guest, "-a", [
         "uncore_imc/cas_count_read/", "uncore_imc/cas_count_write/", "power/energy-pkg/",

@@ -5,7 +5,7 @@ import pytest
 
 import loads
 from loads import COMPUTE
-from measure import (CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, report, run_json, sections,
+from measure import (CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, run_json, sections,
                      start_loads)
 
 BUILT_IN = "presets = basic, system, topdown"
@@ -27,7 +27,7 @@ def check(guest, config):
 
 
 @pytest.mark.parametrize("keys", CONFIGURATIONS.values(), ids=CONFIGURATIONS)
-def test_check_foretells_the_coverage(guest, serve, keys):
+def test_check_foretells_the_coverage(guest, serve, keys, record_property):
     start_loads(guest, BUSY)
     groups = check(guest, sections(**keys))["groups"]
     serve(sections(**keys))
@@ -40,7 +40,7 @@ def test_check_foretells_the_coverage(guest, serve, keys):
     assert {scope for scope, _ in given} == (keys.keys() or {"cpu"})
     assert given == pytest.approx(foretold, abs=0.1)
     assert min(given.values()) > 0
-    report(coverage=max(abs(given[group] - foretold[group]) for group in given))
+    record_property("coverage", max(abs(given[group] - foretold[group]) for group in given))
 
 
 def test_process_counts_beside_the_built_in_presets(guest, serve):
@@ -74,7 +74,7 @@ def test_doctor_blames_the_watchdog_only_where_it_shrinks_groups(guest):
     def largest_group():
         groups = check(guest, sections(cpu="events = " + ", ".join(loads.FILLERS)))["groups"]
         return max(len(group["events"]) for group in groups)
-    findings = run_json(guest, "doctor")["findings"]
+    findings = run_json(guest, "doctor")["checks"]
     blames = any(finding["check"] == "watchdog" and finding["status"] != "ok"
                  for finding in findings)
     with_watchdog = largest_group()

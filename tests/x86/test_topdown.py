@@ -1,5 +1,6 @@
 """Top-down against the truth, in percentage points of all slots."""
 
+import itertools
 import re
 
 import pytest
@@ -7,11 +8,12 @@ import pytest
 import loads
 from hardware import MACHINES
 from loads import ASLEEP, BRANCHY, COMPUTE, DETAILS, MEMORY
-from measure import (CGROUP, EACH_CPU, PROCESS, Target, every_15_s, intervals, report, run_json,
-                     sections, start_loads)
+from measure import (CGROUP, EACH_CPU, PROCESS, Target, every_15_s, intervals, run_json, sections,
+                     start_loads)
 
 with_topdown = pytest.mark.machines(*MACHINES.keys() - {"zen3", "skx-vm"})
 BUILT_IN = "presets = basic, system, topdown"
+LIMITS = {1: 1, 2: 2}  # points, at each level
 
 
 def expected_slots(interval, cpu):
@@ -40,23 +42,27 @@ def served_percents(interval, target):
     return percents(categories, categories)
 
 
-def assert_right(spans, targets):
-    errors = {"level 1": 0, "level 2": 0}
-    for interval in spans:
-        for target in targets:
-            categories = served_slots(interval, target, "topdown_slots_total", "category")
-            details = served_slots(interval, target, "topdown_detail_slots_total", "detail")
-            true_categories, true_details = expected_slots(interval, target.cpu)
-            for level, served, true, limit in (("level 1", categories, true_categories, 1),
-                                               ("level 2", details, true_details, 2)):
-                served, true = percents(served, categories), percents(true, true_categories)
-                assert served == pytest.approx(true, abs=limit), target
-                errors[level] = max(errors[level], *(abs(served[n] - true[n]) for n in true))
-            for category, pair in DETAILS.items():
-                if set(pair) <= details.keys():
-                    assert sum(map(details.get, pair)) == pytest.approx(categories[category],
-                                                                        rel=1e-6), target
-    report(**errors)
+def errors_of(interval, target):
+    """The largest error at each level, once the details are seen to add up to their categories."""
+    categories = served_slots(interval, target, "topdown_slots_total", "category")
+    details = served_slots(interval, target, "topdown_detail_slots_total", "detail")
+    for category, pair in DETAILS.items():
+        if set(pair) <= details.keys():
+            assert sum(map(details.get, pair)) == pytest.approx(categories[category], rel=1e-6)
+    truth = list(expected_slots(interval, target.cpu))
+    for level, (served, true) in enumerate(zip((categories, details), truth), start=1):
+        served, true = percents(served, categories), percents(true, truth[0])
+        assert served == pytest.approx(true, abs=LIMITS[level]), target
+        yield level, max(abs(served[name] - true[name]) for name in true)
+
+
+@pytest.fixture
+def assert_right(record_property):
+    def check(spans, targets):
+        for interval, target in itertools.product(spans, targets):
+            for level, error in errors_of(interval, target):
+                record_property(f"{target.scope}, points at level {level}", error)
+    return check
 
 
 def twice_as_many_events(guest):
@@ -68,7 +74,7 @@ def twice_as_many_events(guest):
 
 
 @with_topdown
-def test_built_in_configuration_follows_a_changing_load(guest, serve):
+def test_built_in_configuration_follows_a_changing_load(guest, serve, assert_right):
     start_loads(guest)
     serve()
     assert_right(intervals(guest, every_15_s(4)), EACH_CPU)
@@ -76,7 +82,7 @@ def test_built_in_configuration_follows_a_changing_load(guest, serve):
 
 @with_topdown
 @pytest.mark.parametrize("crowded", [False, True], ids=["built_in", "twice_as_many"])
-def test_cpus_cgroups_and_processes_follow_a_changing_load(guest, serve, crowded):
+def test_cpus_cgroups_and_processes_follow_a_changing_load(guest, serve, crowded, assert_right):
     keys = twice_as_many_events(guest) if crowded else BUILT_IN
     start_loads(guest)
     serve(sections(cpu=keys, cgroup=keys, process=keys))
@@ -84,7 +90,7 @@ def test_cpus_cgroups_and_processes_follow_a_changing_load(guest, serve, crowded
 
 
 @with_topdown
-def test_shares_stay_right_when_someone_else_starts_counting(guest, serve):
+def test_shares_stay_right_when_someone_else_starts_counting(guest, serve, assert_right):
     start_loads(guest)
     serve(sections(cpu="presets = topdown"))
     rival = "perf stat -a -o /dev/null -e " + ",".join(list(loads.FILLERS)[:12])
@@ -96,7 +102,7 @@ def test_shares_stay_right_when_someone_else_starts_counting(guest, serve):
 
 
 @pytest.mark.machines("icx")
-def test_load_that_repeats_with_the_scrapes_has_the_same_shares_in_each(guest, serve):
+def test_load_that_repeats_with_the_scrapes_has_the_same_shares_in_each(guest, serve, assert_right):
     start_loads(guest, {2: [(COMPUTE, 5000), (MEMORY, 10000)]})
     serve()
     spans = intervals(guest, every_15_s(4))
