@@ -8,6 +8,7 @@ enum group_fit {
     GROUP_RUNS,
     GROUP_STARVES, /* it opens, but gets no counters now */
     GROUP_REFUSED, /* fills *err */
+    GROUP_UNKNOWN, /* never from a tester: it starves beside pinned groups that are to close */
 };
 
 struct group_tester {

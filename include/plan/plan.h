@@ -2,6 +2,7 @@
  * left out. A plan owns its data, and outlives the configuration and machine that it came from. */
 #pragma once
 
+#include "base/map.h"
 #include "events/resolver.h"
 #include "expr/expr.h"
 #include "plan/group_tester.h"
@@ -43,13 +44,14 @@ struct plan_group {
     struct cpuset cpus;
     bool pinned, per_package;
     bool required; /* by its own section, or by one that shares its events */
-    bool support;  /* serves the collector, and has no series */
+    bool support;  /* a timer, a spacer or a check for offline CPUs; it has no series */
     /* For a process on a hybrid machine: the group whose running time is the time that the
      * process spent on this type of core. The kernel's enabled time includes the other types. */
     const struct plan_group *timer;
     event_list members;
     ARRAY(struct plan_export) exports;
-    double coverage; /* the expected share of time on the PMU; see plan_estimate_coverage */
+    double coverage; /* the expected share of time on the PMU, while a counted workload runs */
+    const char *why_starved; /* the cause and the remedy, should it get no counters; never NULL */
 };
 
 /* One of the counts that add up to an input of a formula. */
@@ -94,6 +96,7 @@ struct plan {
     ARRAY(struct plan_formula *) formulas;
     ARRAY(struct plan_omission) omissions;
     uint64_t next_id;
+    struct map passed_trials; /* spares the next plan from making them again */
 };
 
 struct plan_request {
@@ -119,9 +122,6 @@ bool plan_report(const struct plan *plan, struct notes *notes);
 /* Whether a name is unknown or a term is wrong. `serve` carries on past those, since one file
  * serves a mixed fleet; `check` and `stat` do not. */
 bool plan_has_mistakes(const struct plan *plan);
-
-/* Fills each group's coverage by playing through the kernel's rotation. */
-void plan_estimate_coverage(struct plan *plan, struct group_tester *tester);
 
 /* The index of the member with this encoding, or the number of members. */
 size_t plan_group_find(const struct plan_group *group, const struct event *event);

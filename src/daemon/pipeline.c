@@ -29,8 +29,6 @@ static enum status make_plan(const struct pipeline *pipeline, const struct setup
     resolver_free(resolver);
     if (!*plan)
         return STATUS_USAGE;
-    if (!pipeline->plan) /* later, our own pinned groups would be counted twice */
-        plan_estimate_coverage(*plan, tester);
     ARRAY_FOR_EACH (formula, &(*plan)->formulas)
         if (pipeline->window)
             (*formula)->window = pipeline->window;

@@ -1,64 +1,175 @@
-/* The questions put to the group tester. */
-#include "planner.h"
+#include "fit.h"
 
+#include "base/buffer.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "members.h"
 
-enum {
-    ANY_GENERAL_EVENT = 0xc4, /* no fixed counter takes it on Intel, AMD or Arm */
+enum { ANY_GENERAL_EVENT = 0xc4 }; /* no fixed counter takes it on Intel, AMD or Arm */
+
+struct fit {
+    struct arena *scratch;
+    const struct plan_request *request;
+    struct plan *plan;
+    struct map answers, paddings;
 };
 
-static int kernel_rank(const struct event *event)
+struct answer {
+    enum group_fit result;
+    enum cause cause;
+    const char *why;
+};
+
+struct fit *fit_new(struct arena *scratch, const struct plan_request *request, struct plan *plan)
 {
-    return event->leads_topdown ? 0 : event->pmu_kind == PMU_SOFTWARE ? 2 : 1;
+    const struct fit fit = {.scratch = scratch, .request = request, .plan = plan};
+    return arena_copy(scratch, &fit, sizeof fit);
 }
 
-static void add_distinct(struct arena *arena, event_list *list, const struct event *event)
+static enum group_fit ask(const struct fit *fit, struct arena *arena, const event_list *events,
+                          int cpu, struct error *err)
 {
-    ARRAY_FOR_EACH (present, list)
-        if (event_same_encoding(present, event))
-            return;
-    ARRAY_APPEND(arena, list, *event);
-}
-
-event_list fit_merge(struct arena *arena, const event_list *events, const event_list *more)
-{
-    event_list all = {0}, ordered = {0};
-    ARRAY_FOR_EACH (event, events)
-        ARRAY_APPEND(arena, &all, *event);
-    ARRAY_FOR_EACH (event, more) {
-        const struct event slots = slots_leader_for(event);
-        if (event->needs_slots)
-            add_distinct(arena, &all, &slots);
-        add_distinct(arena, &all, event);
-    }
-    for (int rank = 0; rank <= 2; rank++)
-        ARRAY_FOR_EACH (event, &all)
-            if (kernel_rank(event) == rank)
-                ARRAY_APPEND(arena, &ordered, *event);
-    return ordered;
-}
-
-static enum group_fit ask(struct group_tester *tester, const event_list *events, int cpu,
-                          struct error *err)
-{
-    struct arena scratch = {0};
     ARRAY(const struct event *) members = {0};
     ARRAY_FOR_EACH (event, events)
-        ARRAY_APPEND(&scratch, &members, event);
-    enum group_fit fit = tester->test(tester, members.items, members.count, cpu, err);
-    arena_free(&scratch);
-    return fit;
+        ARRAY_APPEND(arena, &members, event);
+    if (members.count > 1 && members.items[1]->leads_topdown) {
+        error_set(err, CAUSE_NOT_SCHEDULED, "the PMU has only one counter for slots");
+        return GROUP_REFUSED;
+    }
+    struct group_tester *tester = fit->request->tester;
+    return members.count ? tester->test(tester, members.items, members.count, cpu, err)
+                         : GROUP_RUNS;
 }
 
-static int trial_cpu(const struct plan_group *group)
+/* The events with which the previous plan's pinned groups hold counters of this PMU just now. */
+static event_list held_by_us(const struct fit *fit, struct arena *arena, const char *pmu, int cpu)
 {
-    return group->scope == SCOPE_PROCESS ? -1 : cpuset_next(&group->cpus, 0);
+    event_list held = {0};
+    if (fit->request->previous)
+        ARRAY_FOR_EACH (group, &fit->request->previous->groups)
+            if ((*group)->pinned && (*group)->coverage > 0 && (*group)->scope <= SCOPE_UNCORE &&
+                text_equal((*group)->pmu, pmu) && (cpu < 0 || cpuset_has(&(*group)->cpus, cpu)))
+                ARRAY_FOR_EACH (event, &(*group)->members)
+                    if (event->pmu_kind != PMU_SOFTWARE && !event->needs_slots)
+                        ARRAY_APPEND(arena, &held, *event);
+    return held;
 }
 
-enum group_fit fit_ask(struct group_tester *tester, const struct plan_group *group,
-                       const event_list *events, struct error *err)
+/* During a reload our own pinned groups are open, and may be why a trial starved. An event that
+ * one of them counts has its counter already, so the trial is made again without it. If they hold
+ * other counters too, a trial that starves proves nothing. */
+static enum group_fit ask_again(const struct fit *fit, struct arena *arena,
+                                const event_list *events, int cpu, struct error *err)
 {
-    return ask(tester, events, trial_cpu(group), err);
+    event_list held = held_by_us(fit, arena, events->items->pmu, cpu), rest = {0};
+    bool slots_held = false;
+    ARRAY_FOR_EACH (event, events) {
+        size_t same = cpu < 0 ? held.count : members_find(&held, event);
+        if (same < held.count) {
+            held.items[same] = held.items[--held.count];
+            slots_held |= event->leads_topdown;
+        } else if (!(event->needs_slots && slots_held)) {
+            ARRAY_APPEND(arena, &rest, *event);
+        }
+    }
+    if (rest.count < events->count && ask(fit, arena, &rest, cpu, err) == GROUP_RUNS)
+        return GROUP_RUNS;
+    return held.count ? GROUP_UNKNOWN : GROUP_STARVES;
+}
+
+static const struct answer *find_answer(struct fit *fit, struct arena *arena, const char *key,
+                                        const event_list *events, int cpu)
+{
+    const struct plan *previous = fit->request->previous;
+    struct error err = {0};
+    enum group_fit result = previous && map_get(&previous->passed_trials, key)
+                                ? GROUP_RUNS
+                                : ask(fit, arena, events, cpu, &err);
+    if (result == GROUP_STARVES)
+        result = ask_again(fit, arena, events, cpu, &err);
+    key = arena_strdup(result == GROUP_RUNS ? &fit->plan->arena : fit->scratch, key);
+    if (result == GROUP_RUNS)
+        map_put(&fit->plan->arena, &fit->plan->passed_trials, key, key);
+    struct answer *answer = ARENA_NEW(fit->scratch, struct answer);
+    *answer = (struct answer){result, err.cause, arena_strdup(fit->scratch, err.text)};
+    map_put(fit->scratch, &fit->answers, key, answer);
+    return answer;
+}
+
+enum group_fit fit_test(struct fit *fit, const event_list *events, int cpu, struct error *err)
+{
+    struct arena arena = {0};
+    struct buffer key = {0};
+    /* A software event that opens on one CPU opens on all. */
+    buffer_printf(&key, "%d", events->items->pmu_kind == PMU_SOFTWARE && cpu > 0 ? 0 : cpu);
+    ARRAY_FOR_EACH (event, events)
+        buffer_printf(&key, ",%s", encoding_key(&arena, event));
+    const struct answer *answer = map_get(&fit->answers, buffer_text(&key));
+    if (!answer)
+        answer = find_answer(fit, &arena, buffer_text(&key), events, cpu);
+    error_set(err, answer->cause, "%s", answer->why);
+    buffer_free(&key);
+    arena_free(&arena);
+    return answer->result;
+}
+
+/* A generic event on the PMU of `like`, if that counts it. It needs no more privilege than `like`.
+ */
+static event_list resolve_like(struct fit *fit, const char *name, const struct event *like, int cpu)
+{
+    event_list events = {0};
+    struct error err;
+    resolver_resolve(fit->request->resolver, &fit->plan->arena, name,
+                     like->exclude_kernel ? MODE_USER : MODE_ALL, &events, &err);
+    ARRAY_FOR_EACH (event, &events)
+        if (text_equal(event->pmu, like->pmu) &&
+            fit_test(fit, &(event_list){event, 1, 1}, cpu, &err) != GROUP_REFUSED)
+            return (event_list){event, 1, 1};
+    return (event_list){0};
+}
+
+struct event fit_padding(struct fit *fit, const struct event *like, int cpu)
+{
+    const char *key = arena_printf(fit->scratch, "%s %d", like->pmu, like->exclude_kernel);
+    struct event *padding = map_get(&fit->paddings, key);
+    if (padding)
+        return *padding;
+    const struct pmu *pmu = machine_pmu(fit->request->machine, like->pmu);
+    const struct event raw = {.description = "",
+                              .pmu = like->pmu,
+                              .pmu_kind = PMU_CORE,
+                              .type = pmu ? pmu->type : like->type,
+                              .config = ANY_GENERAL_EVENT,
+                              .exclude_kernel = like->exclude_kernel};
+    const event_list generic = resolve_like(fit, "perf::branch-misses", like, cpu);
+    padding = arena_copy(fit->scratch, generic.count ? generic.items : &raw, sizeof raw);
+    padding->label = padding->source = "padding";
+    map_put(fit->scratch, &fit->paddings, key, padding);
+    return *padding;
+}
+
+bool is_padding(const struct event *event)
+{
+    return text_equal(event->source, "padding");
+}
+
+static enum group_fit test_beside(struct fit *fit, const event_list *events,
+                                  const event_list *beside, size_t spare, int cpu)
+{
+    struct arena arena = {0};
+    struct error err;
+    event_list all = members_concat(&arena, beside, events);
+    for (size_t i = 0; i < spare && all.items->pmu_kind == PMU_CORE; i++)
+        ARRAY_APPEND(&arena, &all, fit_padding(fit, all.items, cpu));
+    enum group_fit result = fit_test(fit, &all, cpu, &err);
+    arena_free(&arena);
+    return result;
+}
+
+bool fit_runs(struct fit *fit, const event_list *events, const event_list *beside, size_t spare,
+              int cpu)
+{
+    return test_beside(fit, events, beside, spare, cpu) == GROUP_RUNS;
 }
 
 /* The collector tries these again at every rescan, so they are no reason to give an event up. */
@@ -67,109 +178,28 @@ static bool may_pass(enum cause cause)
     return cause == CAUSE_DESCRIPTORS || cause == CAUSE_BUSY || cause == CAUSE_OFFLINE;
 }
 
-static bool is_open_already(const struct plan *previous, const struct event *event, int cpu)
+bool fit_admits(struct fit *fit, const event_list *events, int cpu, struct error *err)
 {
-    if (previous)
-        ARRAY_FOR_EACH (group, &previous->groups)
-            if ((trial_cpu(*group) < 0) == (cpu < 0) &&
-                plan_group_find(*group, event) < (*group)->members.count)
-                return true;
-    return false;
-}
-
-bool fit_probe(struct planner *planner, const struct event *event, int cpu, struct error *err)
-{
-    static const struct error fine;
-    struct arena *scratch = &planner->scratch;
-    const char *key = arena_printf(scratch, "%d %s", cpu < 0, planner_encoding_key(planner, event));
-    const struct error *known = map_get(&planner->probed, key);
-    if (!known) {
-        struct event alone = *event;
-        const event_list led = fit_merge(scratch, &(event_list){0}, &(event_list){&alone, 1, 1});
-        bool refused = !is_open_already(planner->request.previous, event, cpu) &&
-                       ask(planner->request.tester, &led, cpu, err) == GROUP_REFUSED &&
-                       !may_pass(err->cause);
-        known = refused ? arena_copy(scratch, err, sizeof *err) : &fine;
-        map_put(scratch, &planner->probed, key, known);
-    }
-    *err = *known;
-    return known == &fine;
-}
-
-/* An event that takes one general counter of the group's PMU. */
-static struct event general_event(struct planner *planner, const struct plan_group *group,
-                                  const struct event *leader)
-{
-    const struct pmu *pmu = machine_pmu(planner->request.machine, group->pmu);
-    event_list events = {0};
-    struct error err;
-    resolver_resolve(planner->request.resolver, &planner->scratch, "branch-misses",
-                     leader->exclude_kernel ? MODE_USER : MODE_ALL, &events, &err);
-    ARRAY_FOR_EACH (event, &events)
-        if (text_equal(event->pmu, group->pmu) && fit_probe(planner, event, trial_cpu(group), &err))
-            return *event;
-    return (struct event){.label = "reserved",
-                          .pmu = group->pmu,
-                          .pmu_kind = PMU_CORE,
-                          .type = pmu ? pmu->type : leader->type,
-                          .config = ANY_GENERAL_EVENT,
-                          .exclude_kernel = leader->exclude_kernel};
-}
-
-static event_list with_reserve(struct planner *planner, struct arena *arena,
-                               const struct plan_group *group, const event_list *events)
-{
-    event_list crowd = fit_merge(arena, events, &(event_list){0});
-    unsigned reserved = group->pmu_kind == PMU_CORE ? planner->plan->settings.reserve_counters : 0;
-    for (unsigned i = 0; i < reserved; i++)
-        ARRAY_APPEND(arena, &crowd, general_event(planner, group, events->items));
-    return crowd;
-}
-
-/* Pinned groups that are not open where the trial runs will take their counters from its result. */
-static void add_pinned_rivals(const struct planner *planner, struct arena *arena,
-                              const struct plan_group *group, event_list *crowd)
-{
-    struct cpuset where = group->scope == SCOPE_PROCESS ? group->cpus : (struct cpuset){0};
-    cpuset_add(&where, trial_cpu(group));
-    ARRAY_FOR_EACH (item, &planner->plan->groups) {
-        const struct plan_group *rival = *item;
-        bool everywhere = rival->scope == SCOPE_CPU || rival->scope == SCOPE_UNCORE;
-        if (!rival->pinned || (group->pinned && !rival->support) ||
-            !text_equal(rival->pmu, group->pmu) || !cpuset_overlaps(&rival->cpus, &group->cpus) ||
-            (everywhere ? inherit_is_open_on(planner, rival, &where)
-                        : !sections_coincide(rival->section, group->section)))
-            continue;
-        ARRAY_FOR_EACH (event, &rival->members)
-            if (!event->leads_topdown && !event->needs_slots)
-                ARRAY_APPEND(arena, crowd, *event);
-    }
-}
-
-bool fit_runs(struct planner *planner, const struct plan_group *group, const event_list *events)
-{
-    struct arena arena = {0};
-    struct error err;
-    event_list crowd = with_reserve(planner, &arena, group, events);
-    add_pinned_rivals(planner, &arena, group, &crowd);
-    bool runs = fit_ask(planner->request.tester, group, &crowd, &err) == GROUP_RUNS;
-    arena_free(&arena);
-    return runs;
-}
-
-bool fit_admits(struct planner *planner, const struct plan_group *group, const event_list *events,
-                struct error *err)
-{
-    if (group->pmu_kind == PMU_SOFTWARE)
+    if (events->items->pmu_kind == PMU_SOFTWARE && events->count > 1)
         return events->count <= MOST_SOFTWARE_MEMBERS ||
                FAIL(err, CAUSE_NOT_SCHEDULED, "a kernel group holds at most %d events",
                     MOST_SOFTWARE_MEMBERS);
-    struct group_tester *tester = planner->request.tester;
-    enum group_fit alone = fit_ask(tester, group, events, err);
+    enum group_fit alone = fit_test(fit, events, cpu, err);
     if (alone != GROUP_RUNS)
-        return alone == GROUP_STARVES || may_pass(err->cause);
-    const event_list crowd = with_reserve(planner, &planner->scratch, group, events);
-    return crowd.count == events->count || fit_ask(tester, group, &crowd, err) == GROUP_RUNS ||
+        return alone != GROUP_REFUSED || may_pass(err->cause);
+    unsigned reserved = fit->plan->settings.reserve_counters;
+    enum group_fit crowded = test_beside(fit, events, &(event_list){0}, reserved, cpu);
+    return crowded == GROUP_RUNS || crowded == GROUP_UNKNOWN ||
            FAIL(err, CAUSE_NOT_SCHEDULED, "reserve_counters = %u leaves too few counters; lower it",
-                planner->plan->settings.reserve_counters);
+                reserved);
+}
+
+/* The watchdog is a pinned `cycles` event. The kernel refuses a group that would not fit even an
+ * idle PMU, so it refuses the events with `cycles` exactly when they cannot run beside that. */
+bool fit_blames_watchdog(struct fit *fit, const event_list *events, int cpu)
+{
+    if (file_number(0, "%s/proc/sys/kernel/nmi_watchdog", fit->request->machine->root) <= 0)
+        return false;
+    const event_list cycles = resolve_like(fit, "perf::cycles", events->items, cpu);
+    return cycles.count && test_beside(fit, &cycles, events, 0, cpu) == GROUP_REFUSED;
 }

@@ -1,237 +1,387 @@
-/* Packs a section's wishes into kernel groups: first what must be together, then what had better
- * be, then the rest, each into the first group that has it already or still has room. */
-#include "planner.h"
+/* A section's strict sets are placed first, then its related sets, then single events. Each goes
+ * to a group that has it already, else to one with room for it, else to a new one. */
+#include "pack.h"
 
 #include "base/text.h"
+#include "members.h"
 
-#include <string.h>
+enum {
+    GROUPS_TRIED = 8, /* older groups are full, and trying them all would make packing quadratic */
+    MOST_COUNTERS = 64,
+    MOST_SPACERS = 8,
+};
 
-/* Older groups are full by then, and asking them all again would make planning quadratic. */
-enum { GROUPS_TRIED = 8 };
+/* The kernel's order of placement, which is the order of packing too. */
+enum precedence { PRECEDENCE_PINNED, PRECEDENCE_CPU, PRECEDENCE_TASK };
 
-struct plan_group pack_template(struct planner *planner, const struct draft *draft,
-                                const struct event *leader)
+/* What a group has to run beside. */
+struct bounds {
+    int cpu;
+    event_list pinned;
+    size_t spare;    /* general counters that it leaves free */
+    tick_list ticks; /* for a process: those at which the CPU's list leaves a general counter */
+};
+
+struct packer {
+    struct arena *arena;
+    struct fit *fit;
+    const struct requests *requests;
+    struct packing packing;
+    bool may_grow;
+    bool *placed; /* for each request */
+    const struct plan_section *bounded;
+    struct bounds bounds; /* of that section */
+};
+
+struct packed_group *packed_group_new(struct arena *arena, const struct event_request *request,
+                                      const event_list *members)
 {
-    const struct machine *machine = planner->request.machine;
-    const struct pmu *pmu = machine_pmu(machine, leader->pmu);
-    struct plan_group group = {
-        .section = draft->section,
-        .scope = draft->section->scope,
-        .pmu = leader->pmu,
-        .pmu_kind = leader->pmu_kind,
-        .cpus = draft->section->cpus,
-        .pinned = draft->config->pinned,
-        .per_package = leader->per_package,
+    struct packed_group *packed = ARENA_NEW(arena, struct packed_group);
+    packed->group = (struct plan_group){
+        .section = request->section,
+        .scope = request->scope,
+        .pmu = members->items->pmu,
+        .pmu_kind = members->items->pmu_kind,
+        .cpus = request->cpus,
+        .pinned = request->pinned,
+        .per_package = members->items->per_package,
+        .members = members_concat(arena, members, &(event_list){0}),
         .coverage = 1,
+        .why_starved = "the kernel does not run its group",
     };
-    if (leader->pmu_kind == PMU_UNCORE && group.scope == SCOPE_CPU) {
-        group.scope = SCOPE_UNCORE;
-        group.cpus = machine->online;
-        if (!planner->plan->settings.count_isolated)
-            cpuset_subtract(&group.cpus, &machine->isolated);
+    return packed;
+}
+
+static enum precedence precedence_of(bool pinned, enum scope scope)
+{
+    return pinned ? PRECEDENCE_PINNED : scope == SCOPE_PROCESS ? PRECEDENCE_TASK : PRECEDENCE_CPU;
+}
+
+static enum precedence group_precedence(const struct plan_group *group)
+{
+    return precedence_of(group->pinned, group->scope);
+}
+
+static bool is_on_pmu(const struct packer *packer, const struct event_request *request)
+{
+    return text_equal(scheduling_pmu(request->event.pmu, request->event.pmu_kind),
+                      packer->packing.pmu);
+}
+
+static struct bounds find_bounds(const struct packer *packer, const struct plan_group *group)
+{
+    const packed_list *groups = &packer->packing.groups;
+    struct bounds bounds = {.cpu = rotation_trial_cpu(groups, group),
+                            .pinned = rotation_pinned(packer->arena, groups, group),
+                            .spare = packer->requests->reserve_counters};
+    bool splits =
+        group_precedence(group) == PRECEDENCE_CPU && packer->packing.sharing == SHARING_COUNTERS;
+    if (!splits && (group_precedence(group) != PRECEDENCE_TASK || bounds.cpu < 0))
+        return bounds;
+
+    struct event padding = fit_padding(packer->fit, group->members.items, bounds.cpu);
+    const event_list one = {&padding, 1, 1};
+    if (splits) {
+        size_t others = 0; /* the free general counters, less one */
+        while (others < MOST_COUNTERS &&
+               fit_runs(packer->fit, &one, &bounds.pinned, others + 1, bounds.cpu))
+            others++;
+        bounds.spare = others / 2 > bounds.spare ? others / 2 : bounds.spare;
+        return bounds;
     }
-    if (pmu && pmu->kind != PMU_SOFTWARE)
-        cpuset_intersect(&group.cpus, &pmu->cpus);
-    return group;
+    const tick_list ticks = rotation_ticks(packer->arena, packer->fit, groups, group->section);
+    ARRAY_FOR_EACH (tick, &ticks)
+        if (fit_runs(packer->fit, &one, &tick->placed, 0, tick->cpu))
+            ARRAY_APPEND(packer->arena, &bounds.ticks, *tick);
+    return bounds;
 }
 
-struct plan_group *pack_add_group(struct planner *planner, const struct plan_group *template,
-                                  const event_list *members)
+/* Whether `group` would be within its bounds with these members. */
+static bool runs(struct packer *packer, const struct plan_group *group, const event_list *members)
 {
-    struct plan *plan = planner->plan;
-    struct plan_group *group = arena_copy(&plan->arena, template, sizeof *template);
-    group->id = plan->next_id++;
-    group->members = fit_merge(&plan->arena, members, &(event_list){0});
-    ARRAY_APPEND(&plan->arena, &plan->groups, group);
-    return group;
-}
-
-static bool serves(const struct plan_group *group, const struct plan_group *wanted,
-                   const event_list *events)
-{
-    if (group->support || group->pmu_kind != wanted->pmu_kind ||
-        (wanted->pinned && !group->pinned) ||
-        !text_equal(group->section->selection, wanted->section->selection) ||
-        !cpuset_contains(&group->cpus, &wanted->cpus))
-        return false;
-    ARRAY_FOR_EACH (event, events)
-        if (plan_group_find(group, event) == group->members.count)
+    if (group->pmu_kind == PMU_SOFTWARE)
+        return true;
+    if (packer->bounded != group->section)
+        packer->bounds = find_bounds(packer, group);
+    packer->bounded = group->section;
+    const struct bounds *bounds = &packer->bounds;
+    ARRAY_FOR_EACH (tick, &bounds->ticks)
+        if (!fit_runs(packer->fit, members, &tick->placed, 0, tick->cpu))
             return false;
-    return true;
+    return fit_runs(packer->fit, members, &bounds->pinned, bounds->spare, bounds->cpu);
 }
 
-static struct plan_group *find_serving(struct planner *planner, const struct plan_group *wanted,
-                                       const event_list *events)
+static size_t count_shared(const struct plan_group *group, const event_list *events)
 {
-    struct plan_group *found = NULL;
-    ARRAY_FOR_EACH (group, &planner->plan->groups) {
-        bool own = (*group)->section == wanted->section;
-        if ((own || !found) && serves(*group, wanted, events) &&
-            inherit_may_serve(planner, *group, wanted, events)) {
-            found = *group;
-            if (own)
-                break;
-        }
+    size_t shared = 0;
+    ARRAY_FOR_EACH (event, events)
+        shared += plan_group_find(group, event) < group->members.count;
+    return shared;
+}
+
+/* A group that counts all that `wanted` would: one of its own section if there is a choice. */
+static struct packed_group *find_serving(const struct packer *packer,
+                                         const struct plan_group *wanted)
+{
+    struct packed_group *found = NULL;
+    ARRAY_FOR_EACH (item, &packer->packing.groups) {
+        const struct plan_group *group = &(*item)->group;
+        if (group->support || (wanted->pinned && !group->pinned) ||
+            count_shared(group, &wanted->members) < wanted->members.count ||
+            !text_equal(group->section->selection, wanted->section->selection) ||
+            !cpuset_contains(&group->cpus, &wanted->cpus))
+            continue;
+        if (group->section == wanted->section)
+            return *item;
+        found = found ? found : *item;
     }
     return found;
 }
 
-static bool try_to_join(struct planner *planner, struct plan_group *group, const event_list *events)
+static bool try_to_join(struct packer *packer, struct plan_group *group, const event_list *events)
 {
-    struct arena *arena = &planner->plan->arena;
     if (group->pmu_kind == PMU_SOFTWARE) {
         if (events->count > 1 || group->members.count == MOST_SOFTWARE_MEMBERS)
             return false;
-        ARRAY_APPEND(arena, &group->members, events->items[0]);
+        ARRAY_APPEND(packer->arena, &group->members, events->items[0]);
         return true;
     }
-    struct arena scratch = {0};
-    const event_list joined = fit_merge(&scratch, &group->members, events);
-    bool runs = fit_runs(planner, group, &joined);
-    if (runs)
-        group->members = fit_merge(arena, &joined, &(event_list){0});
-    arena_free(&scratch);
-    return runs;
+    struct arena brief = {0};
+    const event_list joined = members_merge(&brief, &group->members, events);
+    bool fits = runs(packer, group, &joined);
+    if (fits)
+        group->members = members_concat(packer->arena, &joined, &(event_list){0});
+    arena_free(&brief);
+    return fits;
 }
 
-static struct plan_group *find_room(struct planner *planner, const struct plan_group *wanted,
-                                    const event_list *events)
+/* Groups that have some of the events already are tried first, so that fewer are opened twice. */
+static struct packed_group *find_room(struct packer *packer, const struct plan_group *wanted)
 {
-    ARRAY(struct plan_group *) growing = {0};
-    ARRAY_FOR_EACH (item, &planner->plan->groups) {
-        struct plan_group *group = *item;
+    packed_list own = {0};
+    ARRAY_FOR_EACH (item, &packer->packing.groups) {
+        const struct plan_group *group = &(*item)->group;
         if (group->section == wanted->section && text_equal(group->pmu, wanted->pmu) &&
             group->per_package == wanted->per_package && !group->support &&
-            !inherit_is_open(planner, group))
-            ARRAY_APPEND(&planner->scratch, &growing, group);
+            (!(*item)->open || packer->may_grow))
+            ARRAY_APPEND(packer->arena, &own, *item);
     }
-    for (size_t i = growing.count > GROUPS_TRIED ? growing.count - GROUPS_TRIED : 0;
-         i < growing.count; i++)
-        if (try_to_join(planner, growing.items[i], events))
-            return growing.items[i];
+    for (int sharing = 1; sharing >= 0; sharing--)
+        for (size_t i = own.count > GROUPS_TRIED ? own.count - GROUPS_TRIED : 0; i < own.count; i++)
+            if ((count_shared(&own.items[i]->group, &wanted->members) > 0) == sharing &&
+                try_to_join(packer, &own.items[i]->group, &wanted->members))
+                return own.items[i];
     return NULL;
 }
 
-/* Puts the wishes into one group. Unless `must`, a group that would not run is no group. */
-static bool place(struct planner *planner, const struct draft *draft, const wish_list *wishes,
-                  bool must, struct error *err)
+/* Puts those of the set that are still to be placed on this PMU into one group. Unless `must`,
+ * they are left for later if that group would be out of bounds. */
+static void place(struct packer *packer, const request_list *set, bool strict, bool must)
 {
-    event_list wanted = {0};
-    ARRAY_FOR_EACH (wish, wishes)
-        ARRAY_APPEND(&planner->scratch, &wanted, (*wish)->event);
-    const event_list events = fit_merge(&planner->scratch, &(event_list){0}, &wanted);
-    if (!events.count)
-        return true;
-    const struct plan_group template = pack_template(planner, draft, events.items);
-
-    struct plan_group *group = find_serving(planner, &template, &events);
-    if (!group)
-        group = find_room(planner, &template, &events);
-    if (!group && (must ? fit_admits(planner, &template, &events, err)
-                        : fit_runs(planner, &template, &events)))
-        group = pack_add_group(planner, &template, &events);
-    if (!group)
-        return false;
-    group->required |= draft->section->required;
-    ARRAY_FOR_EACH (wish, wishes)
-        ARRAY_APPEND(&planner->scratch, &(*wish)->groups, group);
-    return true;
-}
-
-static void refuse(struct planner *planner, const wish_list *wishes, const struct error *err)
-{
-    const struct error *kept = arena_copy(&planner->scratch, err, sizeof *err);
-    ARRAY_FOR_EACH (wish, wishes)
-        if (!(*wish)->problem && !(*wish)->groups.count)
-            (*wish)->problem = kept;
-}
-
-/* The first wish on each hardware PMU. */
-static wish_list hardware_leaders(struct planner *planner, const wish_list *wishes)
-{
-    wish_list leaders = {0};
-    struct map seen = {0};
-    ARRAY_FOR_EACH (wish, wishes) {
-        if ((*wish)->event.pmu_kind == PMU_SOFTWARE || map_get(&seen, (*wish)->event.pmu))
+    struct arena *arena = packer->arena;
+    request_list requests = {0};
+    event_list events = {0};
+    ARRAY_FOR_EACH (request, set) {
+        if ((*request)->problem ||
+            (!strict && ((*request)->strict || !is_on_pmu(packer, *request) ||
+                         packer->placed[(*request)->number])))
             continue;
-        map_put(&planner->scratch, &seen, (*wish)->event.pmu, *wish);
-        ARRAY_APPEND(&planner->scratch, &leaders, *wish);
+        ARRAY_APPEND(arena, &requests, *request);
+        ARRAY_APPEND(arena, &events, (*request)->event);
     }
-    return leaders;
+    if (!requests.count || !is_on_pmu(packer, leading_request(&requests)))
+        return;
+    events = members_merge(arena, &(event_list){0}, &events);
+    struct packed_group *fresh = packed_group_new(arena, leading_request(&requests), &events);
+    struct packed_group *packed = find_serving(packer, &fresh->group);
+    if (!packed)
+        packed = find_room(packer, &fresh->group);
+    if (!packed && !must && !runs(packer, &fresh->group, &events))
+        return;
+    if (!packed)
+        ARRAY_APPEND(arena, &packer->packing.groups, packed = fresh);
+    ARRAY_FOR_EACH (request, &requests) {
+        ARRAY_APPEND(arena, &packed->requests, *request);
+        packer->placed[(*request)->number] = true;
+    }
 }
 
-/* Types of core, or instances such as uncore_imc_0 and uncore_imc_1, each get a copy of a group. */
-static bool are_counterparts(const struct event *left, const struct event *right)
+static void pack_section(struct packer *packer, const struct section_request *section)
 {
-    if (left->pmu_kind == PMU_CORE || right->pmu_kind == PMU_CORE)
-        return left->pmu_kind == right->pmu_kind;
-    size_t stem = strlen(left->pmu);
-    while (stem && strchr("0123456789", left->pmu[stem - 1]))
-        stem--;
-    return strncmp(left->pmu, right->pmu, stem) == 0;
+    ARRAY_FOR_EACH (set, &section->strict)
+        place(packer, set, true, true);
+    if (!text_equal(packer->packing.pmu, "software"))
+        ARRAY_FOR_EACH (set, &section->related)
+            place(packer, set, false, false);
+    ARRAY_FOR_EACH (request, &section->events)
+        place(packer, &(request_list){request, 1, 1}, false, true);
 }
 
-static bool place_whole(struct planner *planner, const struct draft *draft, const wish_list *wishes,
-                        const struct event *leader, struct error *err)
+/* A command's sections share one timer, since each takes a counter. */
+static void add_support(struct packer *packer, const struct section_request *section)
 {
-    wish_list members = {0};
-    ARRAY_FOR_EACH (item, wishes) {
-        const struct event *event = &(*item)->event;
-        bool hardware = event->pmu_kind != PMU_SOFTWARE;
-        if (hardware ? !are_counterparts(event, leader) : leader->pmu_kind == PMU_UNCORE)
-            return FAIL(err, CAUSE_UNSUPPORTED, "%s and %s are on different PMUs", leader->label,
-                        event->label);
-        if (hardware && !text_equal(event->pmu, leader->pmu))
+    ARRAY_FOR_EACH (request, &section->support) {
+        if (!is_on_pmu(packer, *request) ||
+            (section->section->command_pid && packer->packing.groups.count))
             continue;
-        if ((*item)->problem)
-            return FAIL(err,
-                        (*item)->problem->cause == CAUSE_PERMISSION ? CAUSE_PERMISSION
-                                                                    : CAUSE_UNSUPPORTED,
-                        "%s is not counted", event->label);
-        ARRAY_APPEND(&planner->scratch, &members, *item);
-    }
-    return place(planner, draft, &members, true, err);
-}
-
-static void pack_strict(struct planner *planner, const struct draft *draft, const wish_list *wishes)
-{
-    wish_list leaders = hardware_leaders(planner, wishes);
-    if (!leaders.count && wishes->count)
-        ARRAY_APPEND(&planner->scratch, &leaders, wishes->items[0]);
-    struct error err = {0}, last = {0};
-    ARRAY_FOR_EACH (leader, &leaders)
-        if (!place_whole(planner, draft, wishes, &(*leader)->event, &err))
-            last = err;
-    error_prefix(&last, "braces or `together` ask for one kernel group or nothing, and ");
-    refuse(planner, wishes, &last);
-}
-
-static void pack_related(struct planner *planner, const struct draft *draft,
-                         const wish_list *wishes)
-{
-    const wish_list leaders = hardware_leaders(planner, wishes);
-    ARRAY_FOR_EACH (leader, &leaders) {
-        wish_list members = {0};
-        ARRAY_FOR_EACH (wish, wishes)
-            if (!(*wish)->problem && !(*wish)->groups.count &&
-                text_equal((*wish)->event.pmu, (*leader)->event.pmu))
-                ARRAY_APPEND(&planner->scratch, &members, *wish);
-        struct error err;
-        place(planner, draft, &members, false, &err);
+        struct packed_group *packed =
+            packed_group_new(packer->arena, *request, &(event_list){&(*request)->event, 1, 1});
+        packed->group.support = true;
+        ARRAY_APPEND(packer->arena, &packer->packing.groups, packed);
     }
 }
 
-void pack_section(struct planner *planner, struct draft *draft)
+/* Removes the members that no request is counted by. A software group keeps its leader, which
+ * costs no counter and could not leave without the others being reopened. */
+static void shed(struct arena *arena, struct packed_group *packed)
 {
-    ARRAY_FOR_EACH (wishes, &draft->strict)
-        pack_strict(planner, draft, wishes);
-    ARRAY_FOR_EACH (wishes, &draft->related)
-        pack_related(planner, draft, wishes);
-    ARRAY_FOR_EACH (wish, &draft->wishes) {
-        const wish_list single = {wish, 1, 1};
-        struct error err;
-        if (!(*wish)->problem && !(*wish)->groups.count &&
-            !place(planner, draft, &single, true, &err))
-            refuse(planner, &single, &err);
+    event_list *members = &packed->group.members;
+    bool *used = arena_alloc(arena, members->count);
+    used[0] = packed->group.pmu_kind == PMU_SOFTWARE;
+    ARRAY_FOR_EACH (request, &packed->requests) {
+        used[members_find(members, &(*request)->event)] = true;
+        used[0] |= (*request)->event.needs_slots;
     }
+    size_t kept = 0;
+    for (size_t i = 0; i < members->count; i++)
+        if (used[i])
+            members->items[kept++] = members->items[i];
+    members->count = kept;
+}
+
+/* A group that counts nothing of interest. It only takes a turn in the list of `like`. */
+static struct packed_group *new_spacer(const struct packer *packer, const struct plan_group *like)
+{
+    struct packed_group *spacer = ARENA_NEW(packer->arena, struct packed_group);
+    int cpu = rotation_trial_cpu(&packer->packing.groups, like);
+    spacer->group = *like;
+    spacer->group.support = true;
+    spacer->group.members = (event_list){0};
+    ARRAY_APPEND(packer->arena, &spacer->group.members,
+                 fit_padding(packer->fit, like->members.items, cpu));
+    return spacer;
+}
+
+/* Two small groups of the CPU's list would go on the PMU together, and take the room that each
+ * was to leave. So each is padded until it is as large as its bounds allow. */
+static void pad(struct packer *packer, struct plan_group *group)
+{
+    event_list *members = &group->members;
+    struct event padding = fit_padding(packer->fit, members->items, cpuset_next(&group->cpus, 0));
+    for (size_t added = 0; added < MOST_COUNTERS; added++) {
+        const event_list more =
+            members_concat(packer->arena, members, &(event_list){&padding, 1, 1});
+        if (!runs(packer, group, &more))
+            break;
+        *members = more;
+    }
+}
+
+/* Leaves room for processes in the CPU's list. */
+static void share(struct packer *packer)
+{
+    packed_list groups = {0};
+    ARRAY_FOR_EACH (item, &packer->packing.groups) {
+        ARRAY_APPEND(packer->arena, &groups, *item);
+        if (group_precedence(&(*item)->group) != PRECEDENCE_CPU)
+            continue;
+        pad(packer, &(*item)->group);
+        if (packer->packing.sharing == SHARING_TICKS)
+            ARRAY_APPEND(packer->arena, &groups, new_spacer(packer, &(*item)->group));
+    }
+    packer->packing.groups = groups;
+}
+
+static void pack_sections(struct packer *packer, const packed_list *seeds,
+                          enum precedence precedence)
+{
+    packed_list *groups = &packer->packing.groups;
+    packer->bounded = NULL;
+    ARRAY_FOR_EACH (item, seeds) {
+        const struct plan_group *seed = &(*item)->group;
+        if (group_precedence(seed) != precedence || !runs(packer, seed, &seed->members))
+            continue;
+        struct packed_group *copy = arena_copy(packer->arena, *item, sizeof **item);
+        copy->group.members = members_concat(packer->arena, &seed->members, &(event_list){0});
+        ARRAY_APPEND(packer->arena, groups, copy);
+    }
+    ARRAY_FOR_EACH (section, &packer->requests->sections)
+        if (precedence_of((*section)->config->pinned, (*section)->section->scope) == precedence)
+            pack_section(packer, *section);
+}
+
+static void remove_unused(struct packer *packer, size_t from)
+{
+    packed_list *groups = &packer->packing.groups;
+    size_t kept = 0;
+    ARRAY_FOR_EACH (item, groups) {
+        if ((*item)->requests.count && item >= groups->items + from)
+            shed(packer->arena, *item);
+        if ((*item)->requests.count || (*item)->group.support)
+            groups->items[kept++] = *item;
+    }
+    groups->count = kept;
+}
+
+/* Where a process's list would rotate in step with the CPU's, spacers give it another length. */
+static void check_process(struct packer *packer, const struct plan_section *section)
+{
+    struct packing *packing = &packer->packing;
+    const struct plan_group *last = NULL;
+    ARRAY_FOR_EACH (item, &packing->groups)
+        if (!(*item)->group.pinned && sections_coincide((*item)->group.section, section))
+            last = &(*item)->group;
+    if (!last || last->section != section || last->pmu_kind != PMU_CORE ||
+        rotation_trial_cpu(&packing->groups, last) < 0)
+        return;
+    struct process_outlook outlook = rotation_outlook(packer->fit, &packing->groups, section);
+    for (int added = 0; outlook.in_step && added < MOST_SPACERS; added++) {
+        ARRAY_APPEND(packer->arena, &packing->groups, new_spacer(packer, last));
+        outlook = rotation_outlook(packer->fit, &packing->groups, section);
+    }
+    packing->outlook.starved += outlook.starved;
+    packing->outlook.waits |= outlook.waits;
+}
+
+struct packing pack_around(struct arena *arena, struct fit *fit, const struct requests *requests,
+                           const struct packing *like, const packed_list *seeds, bool may_grow)
+{
+    struct packer packer = {.arena = arena,
+                            .fit = fit,
+                            .requests = requests,
+                            .packing = {.pmu = like->pmu, .sharing = like->sharing},
+                            .may_grow = may_grow,
+                            .placed = arena_alloc(arena, requests->count)};
+    ARRAY_FOR_EACH (section, &requests->sections)
+        add_support(&packer, *section);
+    pack_sections(&packer, seeds, PRECEDENCE_PINNED);
+    pack_sections(&packer, seeds, PRECEDENCE_CPU);
+    remove_unused(&packer, 0);
+    if (like->sharing != SHARING_NONE)
+        share(&packer);
+    size_t padded = packer.packing.groups.count;
+    pack_sections(&packer, seeds, PRECEDENCE_TASK);
+    remove_unused(&packer, padded);
+    ARRAY_FOR_EACH (section, &requests->sections)
+        if ((*section)->section->scope == SCOPE_PROCESS)
+            check_process(&packer, (*section)->section);
+    return packer.packing;
+}
+
+struct packing pack(struct arena *arena, struct fit *fit, const struct requests *requests,
+                    const char *pmu)
+{
+    const packed_list none = {0};
+    struct packing like = {.pmu = pmu};
+    struct packing best = pack_around(arena, fit, requests, &like, &none, false);
+    /* Without sharing, room at only some ticks is room by luck, and usually very little. */
+    while (like.sharing != SHARING_TICKS &&
+           (best.outlook.starved || (best.outlook.waits && best.sharing == SHARING_NONE))) {
+        like.sharing = like.sharing == SHARING_NONE ? SHARING_COUNTERS : SHARING_TICKS;
+        const struct packing next = pack_around(arena, fit, requests, &like, &none, false);
+        if (!next.outlook.starved || next.outlook.starved < best.outlook.starved)
+            best = next;
+    }
+    rotation_estimate(fit, &best.groups);
+    return best;
 }

@@ -20,6 +20,22 @@ static int fixed_counter_for(const struct event *event)
     return NO_FIXED_COUNTER;
 }
 
+/* After intel_glc_event_constraints in Linux. The generic cache events map to codes of this kind.
+ */
+static int reach_of(const struct event *event)
+{
+    enum { GENERIC = 0, GENERIC_CACHE = 3 };
+    uint64_t code = event->config & 0xff, with_umask = event->config & 0xffff;
+    if (event->pmu_kind != PMU_CORE || event->type == GENERIC)
+        return 0;
+    if (event->type == GENERIC_CACHE)
+        return 4;
+    if (with_umask == 0x4a4 || with_umask == 0x8a4)
+        return 1;
+    bool low = code && code < 0x90 && code != 0x2e && code != 0x3c;
+    return low || (code >= 0xd0 && code <= 0xdf) ? 4 : 0;
+}
+
 static void free_member(struct member *member)
 {
     free(member->label);
@@ -30,7 +46,6 @@ static void free_group(struct counter_group *group)
 {
     for (size_t i = 0; i < group->count; i++)
         free_member(&group->members[i]);
-    free(group->cgroup);
     free(group->turns);
     free(group);
 }
@@ -40,7 +55,6 @@ static struct counter_group *new_group(const struct group_request *request)
     struct counter_group *group =
         xcalloc(1, sizeof *group + request->count * sizeof(struct member));
     *group = (struct counter_group){
-        .cgroup = request->cgroup_dir ? xstrdup(request->cgroup_dir) : NULL,
         .cpu = request->cpu,
         .pinned = request->pinned,
         .uncore = request->events[0]->pmu_kind == PMU_UNCORE,
@@ -48,9 +62,12 @@ static struct counter_group *new_group(const struct group_request *request)
     };
     for (size_t i = 0; i < request->count; i++) {
         const struct event *event = request->events[i];
-        group->members[i] =
-            (struct member){xstrdup(event->label),    xstrdup(event->pmu), event->config,
-                            fixed_counter_for(event), event->snapshot,     .count = 0};
+        group->members[i] = (struct member){.label = xstrdup(event->label),
+                                            .pmu = xstrdup(event->pmu),
+                                            .config = event->config,
+                                            .fixed = fixed_counter_for(event),
+                                            .reach = reach_of(event),
+                                            .snapshot = event->snapshot};
     }
     return group;
 }
@@ -87,7 +104,15 @@ static struct context *find_context(struct simulator *simulator,
              request->cgroup_dir ? request->cgroup_dir : "");
     struct context *context = map_get(&simulator->contexts_by_key, key);
     if (!context) {
-        context = ARENA_NEW(&simulator->arena, struct context);
+        struct arena *arena = &simulator->arena;
+        context = ARENA_NEW(arena, struct context);
+        *context = (struct context){
+            .pmu = arena_strdup(arena, request->events[0]->pmu),
+            .cgroup = request->cgroup_dir ? arena_strdup(arena, request->cgroup_dir) : NULL,
+            .cpu = request->cpu,
+            .pid = request->pid,
+            .takes_counters = request->events[0]->pmu_kind != PMU_SOFTWARE,
+        };
         map_put(&simulator->arena, &simulator->contexts_by_key,
                 arena_strdup(&simulator->arena, key), context);
         ARRAY_APPEND(&simulator->arena, &simulator->contexts, context);
@@ -118,10 +143,11 @@ static struct counter_group *open_group(struct backend *backend,
     if (validate(simulator, request, group, culprit, err)) {
         record_open(simulator, request);
         group->context = find_context(simulator, request);
+        group->serial = simulator->next_serial++;
         group->updated = clock_now(simulator->clock);
-        model_advance_all(simulator, group->context);
+        model_for_rivals(simulator, group->context, model_advance_all);
         ARRAY_APPEND(&simulator->arena, &group->context->groups, group);
-        model_reschedule(simulator, group->context);
+        model_for_rivals(simulator, group->context, model_reschedule);
     } else {
         free_group(group);
         group = NULL;
@@ -135,7 +161,7 @@ static enum read_result read_group(struct backend *backend, struct counter_group
 {
     struct simulator *simulator = (struct simulator *)backend;
     pthread_mutex_lock(&simulator->lock);
-    model_advance(simulator, group);
+    model_read(simulator, group);
     reading->enabled = (uint64_t)group->enabled;
     reading->running = (uint64_t)group->running;
     for (size_t i = 0; i < group->count; i++)
@@ -155,12 +181,12 @@ static void drop_member(struct backend *backend, struct counter_group *group, si
 {
     struct simulator *simulator = (struct simulator *)backend;
     pthread_mutex_lock(&simulator->lock);
-    model_advance_all(simulator, group->context);
+    model_for_rivals(simulator, group->context, model_advance_all);
     free_member(&group->members[member]);
     memmove(&group->members[member], &group->members[member + 1],
             (--group->count - member) * sizeof(struct member));
     simulator->open_counters--;
-    model_reschedule(simulator, group->context);
+    model_for_rivals(simulator, group->context, model_reschedule);
     pthread_mutex_unlock(&simulator->lock);
 }
 
@@ -169,14 +195,14 @@ static void close_group(struct backend *backend, struct counter_group *group)
     struct simulator *simulator = (struct simulator *)backend;
     struct context *context = group->context;
     pthread_mutex_lock(&simulator->lock);
-    model_advance_all(simulator, context);
+    model_for_rivals(simulator, context, model_advance_all);
     size_t kept = 0;
     ARRAY_FOR_EACH (other, &context->groups)
         if (*other != group)
             context->groups.items[kept++] = *other;
     context->groups.count = kept;
     simulator->open_counters -= group->count;
-    model_reschedule(simulator, context);
+    model_for_rivals(simulator, context, model_reschedule);
     pthread_mutex_unlock(&simulator->lock);
     free_group(group);
 }

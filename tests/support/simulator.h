@@ -1,12 +1,22 @@
-/* A backend with known true counts, which schedules groups as Linux does: pinned ones first, then
- * the others in turn until one does not fit, starting with the next one at every 4 ms tick.
+/* A backend with known true counts, which schedules groups as Linux does. It places the CPU's
+ * pinned groups, the task's pinned groups, the CPU's flexible groups and the task's flexible
+ * groups, in that order. A running cgroup's groups are among the CPU's. Each flexible list stops at
+ * its first group that does not fit, and then starts with its next group at the next 4 ms tick.
+ *
+ * One group at a time holds `slots`. A group with top-down metric events keeps 8-bit shares of the
+ * slots while it is off the PMU, and these go stale as they do with Intel's driver.
  *
  * It is steered by commands, one to a line. PMU and CGROUP are globs; EVENT is a glob of labels or
  * a config such as 0x10e. Of two rules that match, the later holds.
  *
  *   counters PMU GENERAL FIXED   default 6 and 0; the fixed count cycles, instructions, ref-cycles
  *   steal PMU N                  another program pins N counters
- *   watchdog 1                   the NMI watchdog holds a cycles counter that opens do not see
+ *   constraints PMU 1            as from Ice Lake, some events fit only counters 0-3, or only 0
+ *   watchdog 1                   the NMI watchdog holds the fixed cycles counter, or a general one
+ *                                where there is none; opens do not see that
+ *   running CGROUP PID           the workload that all other groups meet on every CPU; "-" and 0
+ *                                for none. A workload's own groups always meet those of the CPU.
+ *   phase N                      a task's list starts N groups ahead of the CPU's
  *   lax 1                        a group that is too large opens and never runs, as on Arm
  *   rate PMU EVENT PER_SECOND    default 1000000; the clocks count nanoseconds
  *   refuse PMU EVENT REASON      opening fails with that reason; "none" lifts it

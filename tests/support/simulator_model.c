@@ -3,16 +3,22 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TICK (4 * MILLISECOND)
 #define BURST (37 * MILLISECOND)
 
+/* The counters that are free. */
 struct counters {
     int general;
-    unsigned fixed; /* a bit for each that is free */
+    int low, first; /* how many more events may need one of counters 0-3, or counter 0 */
+    unsigned fixed; /* a bit for each */
+    bool constrained;
 };
+
+typedef ARRAY(struct counter_group *) group_list;
 
 const struct rule *model_rule(const struct simulator *simulator, const char *kind, const char *pmu,
                               const struct member *member)
@@ -38,10 +44,18 @@ static struct counters all_counters(const struct simulator *simulator, const cha
 {
     const struct rule *rule = model_rule(simulator, "counters", pmu, NULL);
     unsigned fixed = rule ? (1U << (unsigned)rule->second_value) - 1 : 0;
-    return (struct counters){(int)rule_value(rule, 6), fixed | 1U << SLOTS_COUNTER};
+    return (struct counters){
+        .general = (int)rule_value(rule, 6),
+        .low = 4,
+        .first = 1,
+        .fixed = fixed | 1U << SLOTS_COUNTER,
+        .constrained = rule_value(model_rule(simulator, "constraints", pmu, NULL), 0) != 0,
+    };
 }
 
-static bool take(struct counters *counters, int fixed)
+/* The driver moves events between counters to make room. Since each set of counters lies within
+ * the next, events fit exactly when no set is asked for more than it has. */
+static bool take(struct counters *counters, int fixed, int reach)
 {
     if (fixed == NO_COUNTER)
         return true;
@@ -49,13 +63,17 @@ static bool take(struct counters *counters, int fixed)
         counters->fixed &= ~(1U << fixed);
         return true;
     }
+    if (counters->constrained && reach &&
+        (counters->low-- <= 0 || (reach == 1 && counters->first-- <= 0)))
+        return false;
     return fixed != SLOTS_COUNTER && counters->general-- > 0;
 }
 
 static size_t take_members(struct counters *counters, const struct counter_group *group)
 {
     size_t taken = 0;
-    while (taken < group->count && take(counters, group->members[taken].fixed))
+    while (taken < group->count &&
+           take(counters, group->members[taken].fixed, group->members[taken].reach))
         taken++;
     return taken;
 }
@@ -81,8 +99,8 @@ static void apply_rules(const struct simulator *simulator, struct counter_group 
     group->turn_count = group->pinned || !turns ? 1 : turns;
     free(group->turns);
     group->turns = xcalloc(group->turn_count, sizeof *group->turns);
-    group->busy =
-        group->cgroup ? rule_value(model_rule(simulator, "busy", group->cgroup, NULL), 1) : 1;
+    const char *cgroup = group->context->cgroup;
+    group->busy = cgroup ? rule_value(model_rule(simulator, "busy", cgroup, NULL), 1) : 1;
     group->residency =
         group->cpu < 0
             ? rule_value(model_rule(simulator, "residency", group->members[0].pmu, NULL), 1)
@@ -92,35 +110,122 @@ static void apply_rules(const struct simulator *simulator, struct counter_group 
                                   text_ends_with(member->label, "-clock") ? 1e9 : 1e6);
 }
 
+static bool is_whole_cpu(const struct context *context)
+{
+    return context->cpu >= 0 && !context->cgroup;
+}
+
+static bool is_running(const struct simulator *simulator, const struct context *context)
+{
+    if (context->cgroup)
+        return simulator->running_cgroup &&
+               text_matches(simulator->running_cgroup, context->cgroup);
+    return context->cpu >= 0 || (context->pid && context->pid == simulator->running_pid);
+}
+
+void model_for_rivals(const struct simulator *simulator, const struct context *changed,
+                      void (*visit)(const struct simulator *, const struct context *))
+{
+    visit(simulator, changed);
+    if (changed->takes_counters && is_running(simulator, changed))
+        ARRAY_FOR_EACH (other, &simulator->contexts)
+            if (((*other)->cpu == changed->cpu || (*other)->cpu < 0 || changed->cpu < 0) &&
+                *other != changed && text_equal((*other)->pmu, changed->pmu))
+                visit(simulator, *other);
+}
+
+/* A task runs on the lowest CPU that has groups of its PMU. */
+static int cpu_of(const struct simulator *simulator, const struct context *context)
+{
+    int cpu = context->cpu;
+    if (cpu < 0)
+        ARRAY_FOR_EACH (other, &simulator->contexts)
+            if ((*other)->cpu >= 0 && (cpu < 0 || (*other)->cpu < cpu) && (*other)->groups.count &&
+                text_equal((*other)->pmu, context->pmu))
+                cpu = (*other)->cpu;
+    return cpu;
+}
+
+/* Whether the groups of `other` are on the CPU while those of `context` are enabled. */
+static bool meets(const struct simulator *simulator, const struct context *context, int cpu,
+                  const struct context *other)
+{
+    bool same_kind = (other->cpu < 0) == (context->cpu < 0) && !other->cgroup == !context->cgroup;
+    return (other->cpu < 0 || other->cpu == cpu) && !same_kind &&
+           text_equal(other->pmu, context->pmu) &&
+           (is_whole_cpu(other) || is_running(simulator, other));
+}
+
+/* The kernel's four lists, in the order in which it places them. */
+enum { CPU_PINNED, TASK_PINNED, CPU_FLEXIBLE, TASK_FLEXIBLE, LISTS };
+
+static void add_to_lists(struct arena *arena, group_list *lists, const struct context *context)
+{
+    ARRAY_FOR_EACH (group, &context->groups) {
+        group_list *list =
+            &lists[((*group)->pinned ? CPU_PINNED : CPU_FLEXIBLE) + (context->cpu < 0)];
+        if (!(*group)->frozen)
+            ARRAY_APPEND(arena, list, *group);
+    }
+}
+
+static int by_serial(const void *left, const void *right)
+{
+    return (*(struct counter_group *const *)left)->serial <
+                   (*(struct counter_group *const *)right)->serial
+               ? -1
+               : 1;
+}
+
+/* Places a flexible list from `head` on, and returns the head for the next tick. */
+static size_t place_list(const group_list *list, size_t head, struct counters *counters,
+                         const struct context *context, size_t tick)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct counter_group *group = list->items[(head + i) % list->count];
+        if (!take_group(counters, group))
+            return head + 1;
+        if (group->context == context)
+            group->turns[tick] = true;
+    }
+    return head;
+}
+
 void model_reschedule(const struct simulator *simulator, const struct context *context)
 {
+    if (!context->groups.count)
+        return;
     struct arena scratch = {0};
-    ARRAY(struct counter_group *) rotating = {0};
-    ARRAY_FOR_EACH (group, &context->groups)
-        if (!(*group)->pinned && !(*group)->frozen)
-            ARRAY_APPEND(&scratch, &rotating, *group);
-
-    struct counters free_now = {0};
-    ARRAY_FOR_EACH (group, &context->groups) {
-        const char *pmu = (*group)->members[0].pmu;
-        if (group == context->groups.items) {
-            free_now = all_counters(simulator, pmu);
-            free_now.general -= (int)rule_value(model_rule(simulator, "steal", pmu, NULL), 0);
-            if (simulator->watchdog && !(*group)->uncore)
-                take(&free_now, 0);
-        }
-        apply_rules(simulator, *group, rotating.count);
-        if ((*group)->pinned && !(*group)->frozen)
-            (*group)->turns[0] = take_group(&free_now, *group);
+    group_list lists[LISTS] = {0};
+    add_to_lists(&scratch, lists, context);
+    if (context->takes_counters) {
+        int cpu = cpu_of(simulator, context);
+        ARRAY_FOR_EACH (other, &simulator->contexts)
+            if (meets(simulator, context, cpu, *other))
+                add_to_lists(&scratch, lists, *other);
     }
-    for (size_t tick = 0; tick < rotating.count; tick++) {
+    for (int list = 0; list < LISTS; list++)
+        ARRAY_SORT(&lists[list], by_serial);
+
+    /* After this many ticks both lists are back where they began. */
+    size_t ticks = lists[CPU_FLEXIBLE].count ? lists[CPU_FLEXIBLE].count : 1;
+    if (context->cpu < 0)
+        ticks *= lists[TASK_FLEXIBLE].count;
+    ARRAY_FOR_EACH (group, &context->groups)
+        apply_rules(simulator, *group, ticks);
+
+    struct counters free_now = all_counters(simulator, context->pmu);
+    free_now.general -= (int)rule_value(model_rule(simulator, "steal", context->pmu, NULL), 0);
+    if (simulator->watchdog && !context->groups.items[0]->uncore)
+        take(&free_now, 0, 0);
+    for (int list = CPU_PINNED; list <= TASK_PINNED; list++)
+        ARRAY_FOR_EACH (group, &lists[list])
+            if (take_group(&free_now, *group) && (*group)->context == context)
+                (*group)->turns[0] = true;
+    for (size_t tick = 0, cpu_head = 0, task_head = simulator->phase; tick < ticks; tick++) {
         struct counters left = free_now;
-        for (size_t i = 0; i < rotating.count; i++) {
-            struct counter_group *group = rotating.items[(tick + i) % rotating.count];
-            if (!take_group(&left, group))
-                break;
-            group->turns[tick] = true;
-        }
+        cpu_head = place_list(&lists[CPU_FLEXIBLE], cpu_head, &left, context, tick);
+        task_head = place_list(&lists[TASK_FLEXIBLE], task_head, &left, context, tick);
     }
     arena_free(&scratch);
 }
@@ -169,6 +274,26 @@ static double work_seen(const struct simulator *simulator, const struct counter_
     return work;
 }
 
+static bool is_topdown_metric(const struct counter_group *group, const struct member *member)
+{
+    return group->members[0].fixed == SLOTS_COUNTER && member->fixed == NO_COUNTER &&
+           text_equal(member->pmu, group->context->pmu);
+}
+
+/* The driver saves each share in 8 bits at the end of a turn. A turn that would move it by less
+ * than half a step leaves it as it was, and its slots are then dealt out by the old share. */
+static void deal_out_slots(const struct counter_group *group, struct member *member, double slots,
+                           uint64_t turns)
+{
+    double truth = member->rate / group->members[0].rate, each = slots / (double)turns;
+    for (uint64_t turn = 1; turn <= turns; turn++) {
+        double move = (truth - member->share) * each / (group->saved_slots + (double)turn * each);
+        bool moves = fabs(move) >= 0.5 / 255;
+        member->count += (moves ? truth : member->share) * each;
+        member->share += moves ? move : 0;
+    }
+}
+
 void model_advance(const struct simulator *simulator, struct counter_group *group)
 {
     uint64_t from = group->updated, to = group->updated = clock_now(simulator->clock);
@@ -179,9 +304,24 @@ void model_advance(const struct simulator *simulator, struct counter_group *grou
     double share = group->busy * group->residency;
     group->enabled += (double)(to - from) * group->busy;
     group->running += running * share;
-    for (struct member *member = group->members; member < group->members + group->count; member++)
-        member->count =
-            member->snapshot ? member->rate : member->count + member->rate * work * share;
+    bool leaves = !is_whole_cpu(group->context) || running < (double)(to - from);
+    double slots = group->members[0].rate * work * share;
+    for (struct member *member = group->members; member < group->members + group->count; member++) {
+        if (member->snapshot)
+            member->count = member->rate;
+        else if (leaves && slots > 0 && is_topdown_metric(group, member))
+            deal_out_slots(group, member, slots, (uint64_t)(running * share / TICK) + 1);
+        else
+            member->count += member->rate * work * share;
+    }
+    group->saved_slots += leaves ? slots : 0;
+}
+
+void model_read(const struct simulator *simulator, struct counter_group *group)
+{
+    model_advance(simulator, group);
+    if (group->turns[group->updated / TICK % group->turn_count] && group->busy == 1)
+        group->saved_slots = 0;
 }
 
 void model_advance_all(const struct simulator *simulator, const struct context *context)

@@ -17,18 +17,23 @@ struct member {
     char *label, *pmu;
     uint64_t config;
     int fixed; /* the fixed counter that could take it */
+    int reach; /* it fits only this many of the lowest general counters; 0 for any */
     bool snapshot;
     double rate, count;
+    double share; /* of a top-down metric event: its part of the group's saved slots */
 };
 
-/* The groups that compete for one PMU on one CPU. */
+/* The groups of one PMU that count the same thing: a CPU, a cgroup on a CPU, or a task. */
 struct context {
+    const char *pmu, *cgroup;
+    int cpu, pid;
+    bool takes_counters;
     ARRAY(struct counter_group *) groups;
 };
 
 struct counter_group {
     struct context *context;
-    char *cgroup;
+    uint64_t serial; /* the order of opening */
     int cpu;
     bool pinned, uncore, frozen;
     double busy, residency;
@@ -36,6 +41,7 @@ struct counter_group {
     size_t turn_count;
     uint64_t updated;
     double enabled, running;
+    double saved_slots; /* counted since a reading last found the group on the PMU */
     size_t count;
     struct member members[];
 };
@@ -49,8 +55,10 @@ struct simulator {
     ARRAY(struct context *) contexts;
     struct map contexts_by_key;
     struct cpuset offline;
-    const char *log;
-    uint64_t burst_seed;
+    const char *log, *running_cgroup;
+    int running_pid;
+    size_t phase;
+    uint64_t burst_seed, next_serial;
     bool watchdog, lax, fail_reads;
     size_t open_counters, opens_on[CPUSET_SIZE];
 };
@@ -63,6 +71,13 @@ const struct rule *model_rule(const struct simulator *simulator, const char *kin
 size_t model_members_that_fit(const struct simulator *simulator, const struct counter_group *group);
 void model_advance(const struct simulator *simulator, struct counter_group *group);
 
+/* Advances a group for a reading, which clears its saved slots if it is on the PMU just then. */
+void model_read(const struct simulator *simulator, struct counter_group *group);
+
 /* Brings a context's groups up to now; then, after a change, works out their rates and turns. */
 void model_advance_all(const struct simulator *simulator, const struct context *context);
 void model_reschedule(const struct simulator *simulator, const struct context *context);
+
+/* Does either of those to `changed`, and to every context whose groups may meet its groups. */
+void model_for_rivals(const struct simulator *simulator, const struct context *changed,
+                      void (*visit)(const struct simulator *, const struct context *));

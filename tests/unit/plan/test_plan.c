@@ -1,22 +1,8 @@
-#include "support/rig.h"
+#include "groups.h"
 
-#include "base/text.h"
+#include <string.h>
 
 #define EVENTS "pmu_cpu_events_total"
-
-/* The plan's groups on one PMU, as "a,b | c". */
-static const char *groups_on(const char *pmu)
-{
-    string_list groups = {0};
-    ARRAY_FOR_EACH (group, &rig.pipeline.plan->groups) {
-        string_list labels = {0};
-        ARRAY_FOR_EACH (event, &(*group)->members)
-            ARRAY_APPEND(&test_arena, &labels, event->label);
-        if (text_matches(pmu, (*group)->pmu))
-            ARRAY_APPEND(&test_arena, &groups, text_join(&test_arena, &labels, ","));
-    }
-    return text_join(&test_arena, &groups, " | ");
-}
 
 TEST(events_are_split_by_pmu_and_capacity_and_use_fixed_counters)
 {
@@ -303,6 +289,113 @@ TEST(vendor_formula_with_nothing_to_count_here_is_no_mistake)
     assert_false(plan_has_mistakes(rig.pipeline.plan));
 }
 
+TEST(top_down_without_level_one_is_down_once_and_opens_nothing)
+{
+    const char *configs[] = {"", "[group g]\npresets = basic, topdown"};
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        rig_begin("skylake", NULL, "counters cpu 4 3\nrefuse cpu 0x20010d unsupported");
+        rig_load(configs[i]);
+        rig_pass(1);
+        assert_int_equal(rig_count("pmu_cpu_topdown_slots_total", ""), 0);
+        assert_near(rig_value("pmu_event_up", "event=topdown"), 0, 0);
+        assert_near(rig_value("pmu_event_problem", "event=topdown reason=unsupported"), 1, 0);
+        assert_int_equal(rig.notes.list.count, 1);
+        assert_contains(rig_notes(), "cannot count topdown");
+        size_t told = 0;
+        ARRAY_FOR_EACH (omission, &rig.pipeline.plan->omissions)
+            told += !omission->is_metric;
+        assert_int_equal(told, 1);
+        assert_string_equal(
+            groups_on("cpu"),
+            "instructions,cycles,cache-misses,cache-references,branch-misses,branches");
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+TEST(detail_that_lacks_an_input_goes_with_its_sibling_and_level_one_stays)
+{
+    /* Only the details of bad speculation need the retired mispredicts and the resyncs. */
+    rig_begin("zen4", NULL, "refuse cpu 0x96 unsupported");
+    rig_load("[group g]\npresets = topdown");
+    rig_pass(1);
+    assert_near(rig_value("pmu_event_up", "event=topdown"), 1, 0);
+    assert_int_equal(rig_count("pmu_cpu_topdown_slots_total", "cpu=0"), 5);
+    assert_int_equal(rig.pipeline.plan->formulas.count, 5 + 6);
+    assert_null(strstr(groups_on("cpu"), "rc3"));
+}
+
+TEST(detail_goes_when_only_its_sibling_lacks_an_input)
+{
+    rig_begin("alderlake", NULL, "refuse cpu_atom 0x373 unsupported");
+    rig_load("[group g]\npresets = topdown");
+    assert_null(strstr(groups_on("cpu_atom"), "r473"));
+    assert_contains(groups_on("cpu_atom"), "r7271");
+    assert_contains(rig_notes(), "branch_mispredicts");
+}
+
+TEST(inputs_of_an_own_metric_that_is_dropped_are_still_exported)
+{
+    rig_begin("neoverse_n1", NULL, "refuse * r2 unsupported");
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = r1 / r2");
+    rig_pass(1);
+    assert_int_equal(rig_count(EVENTS, "event=r1"), 4);
+}
+
+/* Whether one group feeds all of level 1, or all details of a category. */
+static bool is_from_one_group(const char *category)
+{
+    const struct plan_group *group = NULL;
+    ARRAY_FOR_EACH (formula, &rig.pipeline.plan->formulas) {
+        bool wanted = category ? (*formula)->detail && text_equal((*formula)->name, category)
+                               : (*formula)->slots && !(*formula)->detail;
+        ARRAY_FOR_EACH (source, &(*formula)->sources) {
+            if (wanted && group && source->group != group)
+                return false;
+            group = wanted ? source->group : group;
+        }
+    }
+    return group != NULL;
+}
+
+TEST(level_one_and_each_categorys_details_share_a_group)
+{
+    rig_begin("zen4", NULL, "watchdog 1");
+    rig_load("[group g]\nevents = r1\npresets = basic, topdown");
+    const char *categories[] = {NULL, "retiring", "bad_speculation", "frontend_bound",
+                                "backend_bound"};
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        assert_true(is_from_one_group(categories[i]));
+}
+
+TEST(set_that_fits_no_group_opens_each_event_once)
+{
+    rig_begin("neoverse_v2", NULL, "counters * 5 0");
+    rig_load("[group g]\ncpus = 0\npresets = topdown");
+    assert_int_equal(simulator_open_counters(rig.simulator), 7);
+}
+
+TEST(top_down_metric_events_are_warned_of_where_their_group_leaves_the_pmu)
+{
+    static const struct {
+        const char *config;
+        bool warns;
+    } rows[] = {
+        {"[group g]\nevents = topdown-retiring, r1, r2", false},
+        {"[group g]\nevents = topdown-retiring, r1, r2, r3", true},
+        {"[group g]\nevents = slots, r1, r2, r3", false},
+        {"[group g]\npinned = yes\nevents = topdown-retiring\n[group h]\nevents = r1 r2 r3", false},
+        {"[group g]\ncgroups = /a\nevents = topdown-retiring", true},
+        {"[group g]\nprocesses = db\nmetrics = m\n[metric m]\nexpr = topdown\\-retiring / slots",
+         true},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        rig_begin("sapphirerapids", NULL, "counters cpu 2 0");
+        rig_load(rows[i].config);
+        assert_int_equal(strstr(rig_notes(), "Use \"presets = topdown\"") != NULL, rows[i].warns);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -332,6 +425,13 @@ int main(void)
         RIG_TEST(event_of_one_core_type_is_down_when_cpus_holds_only_the_other),
         RIG_TEST(metric_that_one_core_type_cannot_give_is_absent_there),
         RIG_TEST(vendor_formula_with_nothing_to_count_here_is_no_mistake),
+        RIG_TEST(top_down_without_level_one_is_down_once_and_opens_nothing),
+        RIG_TEST(detail_that_lacks_an_input_goes_with_its_sibling_and_level_one_stays),
+        RIG_TEST(detail_goes_when_only_its_sibling_lacks_an_input),
+        RIG_TEST(inputs_of_an_own_metric_that_is_dropped_are_still_exported),
+        RIG_TEST(level_one_and_each_categorys_details_share_a_group),
+        RIG_TEST(set_that_fits_no_group_opens_each_event_once),
+        RIG_TEST(top_down_metric_events_are_warned_of_where_their_group_leaves_the_pmu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

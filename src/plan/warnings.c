@@ -1,3 +1,4 @@
+/* What a plan has to say to the user: what is left out, and which groups will count badly. */
 #include "plan/plan.h"
 
 #include "base/map.h"
@@ -55,6 +56,30 @@ static void note_complaint(struct arena *arena, const struct complaint *complain
                   text_join(arena, &complaint->names, ", "), more, first->why, consequence);
 }
 
+static void note_group(const struct plan_group *group, struct notes *notes)
+{
+    const char *origin = group->section->origin;
+    if (group->coverage == 0) {
+        if (!group->support || group->pinned)
+            notes_add(notes, group->required ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN,
+                      "%sgroup %s opens but does not run: %s", origin, group->name,
+                      group->why_starved);
+        return;
+    }
+    /* Intel's driver saves 8-bit shares whenever such a group leaves the PMU, and restores them. */
+    bool leaves = group->coverage < 1 || group->scope != SCOPE_CPU;
+    ARRAY_FOR_EACH (export, &group->exports) {
+        if (!leaves || !export->event.needs_slots || export->health_only)
+            continue;
+        notes_add(notes, LOG_LEVEL_WARN,
+                  "%sgroup %s is not on the PMU all the time, so %s and any other topdown-* event "
+                  "in it will follow old shares of the slots, and be wrong when the load changes. "
+                  "Use \"presets = topdown\" instead",
+                  origin, group->name, export->event.label);
+        break;
+    }
+}
+
 bool plan_report(const struct plan *plan, struct notes *notes)
 {
     size_t errors = notes->errors;
@@ -65,11 +90,7 @@ bool plan_report(const struct plan *plan, struct notes *notes)
         note_complaint(&arena, *complaint, empty, notes);
     arena_free(&arena);
     ARRAY_FOR_EACH (group, &plan->groups)
-        if ((*group)->coverage == 0)
-            notes_add(notes, (*group)->required ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN,
-                      "%sgroup %s opens but does not run: it needs more counters than pinned "
-                      "events and the NMI watchdog leave. Make it smaller, or free them",
-                      (*group)->section->origin, (*group)->name);
+        note_group(*group, notes);
     if (empty)
         notes_add(
             notes, LOG_LEVEL_ERROR,

@@ -1,3 +1,4 @@
+/* What can be told wrong in a configuration without a machine. */
 #include "plan/plan.h"
 
 #include "base/text.h"

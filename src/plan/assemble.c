@@ -1,0 +1,200 @@
+#include "assemble.h"
+
+#include "assemble_formulas.h"
+#include "base/text.h"
+#include "members.h"
+
+struct assembly {
+    struct plan *plan;
+    struct arena *scratch;
+    const struct config *config;
+    packed_list groups;     /* of all PMUs */
+    group_list *counted_by; /* for each request */
+    struct map fed;         /* see fed_cpus */
+};
+
+/* A cgroup's group freezes when its CPU goes offline, and with one member that looks just like
+ * an idle cgroup. Any group on the CPU itself shows the difference. */
+static bool needs_cpu_group(const packed_list *groups, const struct plan_section *section)
+{
+    struct cpuset unwatched = {0};
+    ARRAY_FOR_EACH (item, groups)
+        if ((*item)->group.section == section && (*item)->group.scope == SCOPE_CGROUP &&
+            (*item)->group.members.count == 1)
+            cpuset_unite(&unwatched, &(*item)->group.cpus);
+    ARRAY_FOR_EACH (item, groups)
+        if ((*item)->group.scope == SCOPE_CPU && !(*item)->group.support)
+            cpuset_subtract(&unwatched, &(*item)->group.cpus);
+    return cpuset_count(&unwatched) > 0;
+}
+
+static bool is_timer(const struct plan_group *group)
+{
+    return group->support && group->pinned;
+}
+
+static void add_group(struct assembly *assembly, const struct packed_group *packed)
+{
+    struct plan *plan = assembly->plan;
+    struct plan_group *group = arena_copy(&plan->arena, &packed->group, sizeof *group);
+    group->id = packed->open ? packed->open->id : plan->next_id++;
+    group->members = members_concat(&plan->arena, &group->members, &(event_list){0});
+    /* A leader that is no longer asked for still has the previous plan's strings. */
+    struct event *leader = group->members.items;
+    group->pmu = leader->pmu = arena_strdup(&plan->arena, leader->pmu);
+    leader->label = arena_strdup(&plan->arena, leader->label);
+    leader->source = arena_strdup(&plan->arena, leader->source);
+    leader->description = "";
+
+    size_t number = 1;
+    ARRAY_FOR_EACH (earlier, &plan->groups) {
+        bool own = (*earlier)->section == group->section;
+        if (!text_equal((*earlier)->pmu, group->pmu))
+            continue;
+        number += own && !(*earlier)->support;
+        if (is_timer(*earlier) && !group->support && (own || group->section->command_pid))
+            group->timer = *earlier;
+    }
+    group->name = number == 1 ? group->section->name
+                              : arena_printf(&plan->arena, "%s/%zu", group->section->name, number);
+    ARRAY_FOR_EACH (request, &packed->requests) {
+        group->required |= (*request)->section->required;
+        ARRAY_APPEND(assembly->scratch, &assembly->counted_by[(*request)->number], group);
+    }
+    ARRAY_APPEND(&plan->arena, &plan->groups, group);
+}
+
+/* Timers go first, so that each is read before the groups that it times. The rest go section by
+ * section, which leaves each of the kernel's lists in the order in which it was packed. */
+static void add_groups(struct assembly *assembly)
+{
+    ARRAY_FOR_EACH (item, &assembly->groups)
+        if (is_timer(&(*item)->group))
+            add_group(assembly, *item);
+    ARRAY_FOR_EACH (section, &assembly->plan->sections) {
+        ARRAY_FOR_EACH (item, &assembly->groups) {
+            const struct plan_group *group = &(*item)->group;
+            bool watches_cpus = group->support && group->pmu_kind == PMU_SOFTWARE;
+            if (group->section == *section && !is_timer(group) &&
+                (!watches_cpus || needs_cpu_group(&assembly->groups, *section)))
+                add_group(assembly, *item);
+        }
+    }
+}
+
+/* NULL for a hidden input whose health does not show. */
+static const char *label_of(const struct event_request *request)
+{
+    return request->exported ? request->event.label : request->health_label;
+}
+
+/* The CPUs on which some group feeds the request's label already. Only one group may feed a total,
+ * but every group behind a hidden input bears on its health. */
+static struct cpuset *fed_cpus(struct assembly *assembly, const struct event_request *request,
+                               const struct plan_group *group)
+{
+    struct arena *scratch = assembly->scratch;
+    const char *key =
+        arena_printf(scratch, "%s\n%s/%s %p", request->section->selection, request->event.pmu,
+                     label_of(request), request->exported ? NULL : (const void *)group);
+    struct cpuset *fed = map_get(&assembly->fed, key);
+    if (!fed)
+        map_put(scratch, &assembly->fed, key, fed = ARENA_NEW(scratch, struct cpuset));
+    return fed;
+}
+
+static void add_export(struct assembly *assembly, const struct event_request *request,
+                       struct plan_group *group)
+{
+    struct arena *arena = &assembly->plan->arena;
+    struct plan_export export = {.member = plan_group_find(group, &request->event),
+                                 .event = request->event,
+                                 .help = request->help,
+                                 .health_only = !request->exported};
+    if (export.health_only) {
+        export.event.label = request->health_label;
+        export.help = "Where the pipeline's slots go.";
+    }
+    struct cpuset *fed = fed_cpus(assembly, request, group);
+    struct cpuset cpus = request->cpus;
+    cpuset_intersect(&cpus, &group->cpus);
+    cpuset_subtract(&cpus, fed);
+    if (!cpuset_count(&cpus))
+        return;
+    cpuset_unite(fed, &cpus);
+    if (!cpuset_equal(&cpus, &group->cpus))
+        export.cpus = arena_copy(arena, &cpus, sizeof cpus);
+    ARRAY_APPEND(arena, &group->exports, export);
+}
+
+static void omit(struct assembly *assembly, struct plan_omission omission, unsigned line,
+                 const struct error *problem)
+{
+    struct arena *arena = &assembly->plan->arena;
+    omission.origin = origin_of(arena, assembly->config, line);
+    omission.cause = problem->cause;
+    omission.why = arena_strdup(arena, problem->text);
+    ARRAY_APPEND(arena, &assembly->plan->omissions, omission);
+}
+
+/* All hidden inputs of one top-down have the same problem, which is told once. */
+static void omit_events(struct assembly *assembly, const struct section_request *section)
+{
+    const struct error *told = NULL;
+    ARRAY_FOR_EACH (item, &section->events) {
+        const struct event_request *request = *item;
+        if (!label_of(request) || !request->problem || request->optional ||
+            (!request->exported && request->problem == told))
+            continue;
+        told = request->exported ? told : request->problem;
+        const struct plan_omission omission = {
+            .name = label_of(request),
+            .pmu = request->event.pmu,
+            .help = request->help,
+            .section = request->section,
+            .scope = request->scope,
+            .made_good = cpuset_contains(fed_cpus(assembly, request, NULL), &request->cpus)};
+        omit(assembly, omission, request->line, request->problem);
+    }
+}
+
+static void add_formulas(struct assembly *assembly, const struct section_request *section,
+                         bool hybrid)
+{
+    ARRAY_FOR_EACH (request, &section->formulas) {
+        const struct plan_formula *formula = &request->formula;
+        const struct plan_omission omission = {.name = formula->detail ? formula->detail
+                                                                       : formula->name,
+                                               .pmu = "",
+                                               .help = formula->help,
+                                               .section = formula->section,
+                                               .scope = formula->section->scope,
+                                               .is_metric = true};
+        if (!request->problem)
+            assemble_formula(assembly->plan, request, assembly->counted_by, hybrid);
+        else if (!request->optional)
+            omit(assembly, omission, request->line, request->problem);
+    }
+}
+
+void assemble(struct plan *plan, struct arena *scratch, const struct plan_request *request,
+              const struct requests *requests, const packing_list *packings)
+{
+    struct assembly assembly = {.plan = plan, .scratch = scratch, .config = request->config};
+    assembly.counted_by = arena_alloc(scratch, requests->count * sizeof *assembly.counted_by);
+    ARRAY_FOR_EACH (section, &requests->sections)
+        ARRAY_APPEND(&plan->arena, &plan->sections, (*section)->section);
+    ARRAY_FOR_EACH (packing, packings)
+        ARRAY_FOR_EACH (packed, &packing->groups)
+            ARRAY_APPEND(scratch, &assembly.groups, *packed);
+    add_groups(&assembly);
+    ARRAY_FOR_EACH (section, &requests->sections)
+        ARRAY_FOR_EACH (item, &(*section)->events)
+            if (label_of(*item))
+                ARRAY_FOR_EACH (group, &assembly.counted_by[(*item)->number])
+                    add_export(&assembly, *item, *group);
+    ARRAY_FOR_EACH (section, &requests->sections) {
+        omit_events(&assembly, *section);
+        add_formulas(&assembly, *section, machine_core_pmus(request->machine) > 1);
+    }
+}

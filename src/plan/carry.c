@@ -1,0 +1,165 @@
+/* Two groups cannot be read at one instant, so moving an event to a new group loses or repeats a
+ * few counts. An open group can shed members without that, but it cannot gain any. */
+#include "carry.h"
+
+#include "base/text.h"
+#include "members.h"
+
+typedef ARRAY(const struct plan_group *) open_list;
+
+static struct event_request *find_request(const struct section_request *section,
+                                          const struct event *event)
+{
+    ARRAY_FOR_EACH (request, &section->events)
+        if (!(*request)->problem && event_same_encoding(&(*request)->event, event))
+            return *request;
+    return NULL;
+}
+
+static bool has_same_targets(const struct section_request *section, const struct plan_group *open)
+{
+    return section->config->pinned == open->pinned &&
+           text_equal(section->section->selection, open->section->selection);
+}
+
+/* A request that the open group could go on counting: of the section with the same name if that
+ * has one, or else of the first section that has. */
+static const struct event_request *find_owner(const struct requests *requests,
+                                              const struct plan_group *open)
+{
+    const struct event_request *owner = NULL;
+    ARRAY_FOR_EACH (section, &requests->sections) {
+        if (!has_same_targets(*section, open) ||
+            (owner && !text_equal((*section)->section->name, open->section->name)))
+            continue;
+        ARRAY_FOR_EACH (member, &open->members) {
+            const struct event_request *request = find_request(*section, member);
+            if (request && member->pmu_kind == open->pmu_kind && !is_padding(member)) {
+                owner = request;
+                break;
+            }
+        }
+    }
+    return owner;
+}
+
+/* The open group with those of its members that are still asked for on just its owner's CPUs; or
+ * NULL. Any other member would stay open on more CPUs than the configuration says. */
+static struct packed_group *make_seed(struct arena *arena, const struct requests *requests,
+                                      const struct plan_group *open)
+{
+    const struct event_request *owner = open->support ? NULL : find_owner(requests, open);
+    if (!owner)
+        return NULL;
+    event_list members = {0};
+    ARRAY_FOR_EACH (member, &open->members) {
+        const struct event_request *request = NULL;
+        ARRAY_FOR_EACH (section, &requests->sections)
+            if (!request && has_same_targets(*section, open) && !is_padding(member) &&
+                cpuset_equal(&(*section)->section->cpus, &owner->section->cpus))
+                request = find_request(*section, member);
+        if (request || (member == open->members.items && open->pmu_kind == PMU_SOFTWARE))
+            ARRAY_APPEND(arena, &members, request ? request->event : *member);
+    }
+    members = members_merge(arena, &(event_list){0}, &members);
+    struct packed_group *seed = packed_group_new(arena, owner, &members);
+    seed->open = open;
+    return seed;
+}
+
+/* Whether shedding members, but not the leader, turns the open group into the new one. */
+static bool can_become(const struct plan_group *open, const struct plan_group *group)
+{
+    if (!event_same_encoding(open->members.items, group->members.items) ||
+        open->scope != group->scope || open->pinned != group->pinned ||
+        open->support != group->support || !cpuset_overlaps(&open->cpus, &group->cpus) ||
+        !text_equal(open->section->selection, group->section->selection))
+        return false;
+    size_t kept = 0;
+    ARRAY_FOR_EACH (member, &open->members)
+        kept +=
+            kept < group->members.count && event_same_encoding(member, &group->members.items[kept]);
+    return kept == group->members.count;
+}
+
+static struct packed_group *continued_by(const packed_list *groups, const struct plan_group *open)
+{
+    ARRAY_FOR_EACH (packed, groups)
+        if ((*packed)->open == open)
+            return *packed;
+    return NULL;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    return (*(const struct plan_group *const *)left)->id <
+                   (*(const struct plan_group *const *)right)->id
+               ? -1
+               : 1;
+}
+
+/* Pairs groups with the open ones that can become them. Returns them in the kernel's order, in
+ * which those that are open come first. */
+static packed_list pair_up(struct arena *arena, const packed_list *groups, const open_list *open)
+{
+    ARRAY_FOR_EACH (packed, groups)
+        if ((*packed)->open && !can_become((*packed)->open, &(*packed)->group))
+            (*packed)->open = NULL;
+    ARRAY_FOR_EACH (packed, groups)
+        ARRAY_FOR_EACH (old, open)
+            if (!(*packed)->open && can_become(*old, &(*packed)->group) &&
+                !continued_by(groups, *old))
+                (*packed)->open = *old;
+    packed_list ordered = {0};
+    ARRAY_FOR_EACH (old, open)
+        if (continued_by(groups, *old))
+            ARRAY_APPEND(arena, &ordered, continued_by(groups, *old));
+    ARRAY_FOR_EACH (packed, groups)
+        if (!(*packed)->open)
+            ARRAY_APPEND(arena, &ordered, *packed);
+    return ordered;
+}
+
+static bool is_no_worse(struct arena *arena, const struct requests *requests,
+                        const struct packing *packing, const struct packing *fresh)
+{
+    double *promised = arena_alloc(arena, requests->count * sizeof *promised);
+    ARRAY_FOR_EACH (packed, &fresh->groups)
+        ARRAY_FOR_EACH (request, &(*packed)->requests)
+            promised[(*request)->number] = (*packed)->group.coverage;
+    ARRAY_FOR_EACH (packed, &packing->groups)
+        ARRAY_FOR_EACH (request, &(*packed)->requests)
+            if ((*packed)->group.coverage < promised[(*request)->number] - 1e-6)
+                return false;
+    return packing->outlook.starved <= fresh->outlook.starved;
+}
+
+struct packing carry_over(struct arena *arena, struct fit *fit, const struct requests *requests,
+                          const struct packing *fresh, const struct plan *previous)
+{
+    open_list open = {0};
+    packed_list seeds = {0};
+    if (previous)
+        ARRAY_FOR_EACH (group, &previous->groups)
+            if (text_equal(scheduling_pmu((*group)->pmu, (*group)->pmu_kind), fresh->pmu))
+                ARRAY_APPEND(arena, &open, *group);
+    ARRAY_SORT(&open, by_id);
+    ARRAY_FOR_EACH (group, &open) {
+        struct packed_group *seed = make_seed(arena, requests, *group);
+        if (seed)
+            ARRAY_APPEND(arena, &seeds, seed);
+    }
+    /* From the least reopening to the most: new events go to new groups; they may join open groups,
+     * which are then reopened; or only those stay open that a fresh packing has too. */
+    enum { KEEP_ALL, LET_GROW, START_AFRESH };
+    for (int way = KEEP_ALL; way <= START_AFRESH && open.count; way++) {
+        struct packing packing =
+            pack_around(arena, fit, requests, fresh,
+                        way == START_AFRESH ? &(packed_list){0} : &seeds, way == LET_GROW);
+        packing.groups = pair_up(arena, &packing.groups, &open);
+        rotation_estimate(fit, &packing.groups);
+        if (is_no_worse(arena, requests, &packing, fresh))
+            return packing;
+    }
+    return *fresh;
+}

@@ -1,0 +1,34 @@
+/* The second stage: the requests on one PMU, packed into kernel groups. */
+#pragma once
+
+#include "rotation.h"
+
+/* How the flexible groups of CPUs and cgroups make room for those of processes. */
+enum sharing {
+    SHARING_NONE,     /* they are as large as will run */
+    SHARING_COUNTERS, /* each takes just over half of the general counters, so no two run at once */
+    SHARING_TICKS,    /* each takes all of them, and is followed by a tick that takes only one */
+};
+
+struct packing {
+    const char *pmu; /* a scheduling_pmu */
+    enum sharing sharing;
+    packed_list groups;
+    struct process_outlook outlook; /* of all processes together */
+};
+
+typedef ARRAY(struct packing) packing_list;
+
+/* Packs as if nothing were open, with the least sharing that lets every process count. */
+struct packing pack(struct arena *arena, struct fit *fit, const struct requests *requests,
+                    const char *pmu);
+
+/* Packs with the sharing of `like`, starting from the groups in `seeds` where they still run. They
+ * lose the members that nothing needs, and gain others only if `may_grow`. Coverage is not filled.
+ */
+struct packing pack_around(struct arena *arena, struct fit *fit, const struct requests *requests,
+                           const struct packing *like, const packed_list *seeds, bool may_grow);
+
+/* A group with these members, for the section and the targets of `request`. */
+struct packed_group *packed_group_new(struct arena *arena, const struct event_request *request,
+                                      const event_list *members);

@@ -1,0 +1,303 @@
+/* Walks the configuration: its sections, and their events, presets and metrics. */
+#include "selector.h"
+
+#include "base/text.h"
+#include "members.h"
+
+#include <string.h>
+
+static struct selector on_core(const struct selector *at, const struct pmu *core)
+{
+    struct selector bound = *at;
+    bound.core = core;
+    return bound;
+}
+
+/* A preset's event names work in `events` too. */
+static request_list add_event(const struct selector *at, const char *spec)
+{
+    request_list requests = {0};
+    if (!resolver_knows(at->request->resolver, spec)) {
+        ARRAY_FOR_EACH (core, &at->cores) {
+            const struct selector bound = on_core(at, *core);
+            preset_rows beside;
+            const struct preset_row *row = select_row(&bound, spec, PRESET_EVENT, &beside);
+            const request_list more = row ? select_preset_event(&bound, row) : (request_list){0};
+            requests_extend(at->scratch, &requests, &more);
+        }
+    }
+    return requests.count ? requests : select_event(at, spec);
+}
+
+static void add_events(const struct selector *at, const char *item)
+{
+    string_list specs = {0};
+    request_list requests = {0};
+    struct error err;
+    if (!event_spec_members(at->scratch, item, &specs, &err))
+        select_missing(at, item, &err)->exported = true;
+    ARRAY_FOR_EACH (spec, &specs) {
+        const request_list more = add_event(at, *spec);
+        requests_extend(at->scratch, &requests, &more);
+    }
+    requests_export(&requests);
+    if (item[0] == '{')
+        ARRAY_APPEND(at->scratch, &at->section->strict, requests);
+}
+
+static void add_notice(const struct selector *at, const char *name, const char *text)
+{
+    struct error err;
+    error_set(&err, CAUSE_UNSUPPORTED, "%s", text);
+    select_missing(at, name, &err)->exported = true;
+}
+
+static bool is_ruled_out(const preset_rows *rows, const struct preset *preset)
+{
+    ARRAY_FOR_EACH (row, rows)
+        if ((*row)->role == PRESET_NOTICE && text_equal((*row)->name, preset->name))
+            return true;
+    return false;
+}
+
+static void add_preset(const struct selector *at, const struct preset *preset)
+{
+    const preset_rows rows = select_rows(at, preset);
+    if (at->optional && is_ruled_out(&rows, preset))
+        return;
+    if (!rows.count)
+        add_notice(at, preset->name, "this CPU has no events for the preset");
+
+    ARRAY_FOR_EACH (item, &rows) {
+        const struct preset_row *row = *item;
+        if (row->role == PRESET_NOTICE && text_equal(row->name, preset->name)) {
+            add_notice(at, row->name, row->text);
+        } else if (row->role == PRESET_NOTICE && !at->optional) {
+            notes_add(at->notes, LOG_LEVEL_INFO, "preset %s: %s", preset->name, row->text);
+        } else if (row->role == PRESET_EVENT) {
+            const request_list requests = select_preset_event(at, row);
+            requests_export(&requests);
+        } else if (row->role == PRESET_METRIC) {
+            if (config_find_metric(at->request->config, row->name))
+                select_metric(at, row->name);
+            else
+                select_preset_formula(at, row, &rows);
+        } else if (row->role == PRESET_SLOTS) {
+            const request_list inputs = select_preset_formula(at, row, &rows);
+            ARRAY_FOR_EACH (input, &inputs)
+                (*input)->health_label = strchr(row->name, '/') ? NULL : preset->name;
+        }
+    }
+}
+
+static void add_presets(struct selector at, const config_list *names)
+{
+    ARRAY_FOR_EACH (name, names) {
+        const struct preset *preset = preset_find(name->text);
+        at.line = name->line;
+        ARRAY_FOR_EACH (core, &at.cores) {
+            at.core = *core;
+            if (preset)
+                add_preset(&at, preset);
+        }
+    }
+}
+
+static bool is_for_other_cores(const struct selector *at, const struct event_request *request)
+{
+    return request->problem && request->problem->cause == CAUSE_UNSUPPORTED &&
+           resolver_has(at->request->resolver, request->event.label);
+}
+
+/* As with an event, a type of core that lacks an input is no fault while another has them all. */
+static void add_metric(const struct selector *at, const char *name)
+{
+    const request_list *requests = &at->section->events;
+    request_list lacking = {0};
+    bool known = false, whole = false;
+    ARRAY_FOR_EACH (core, &at->cores) {
+        const struct selector bound = on_core(at, *core);
+        size_t first = requests->count, lacked = lacking.count;
+        if (!select_metric(&bound, name))
+            continue;
+        for (size_t i = first; i < requests->count; i++)
+            if (is_for_other_cores(at, requests->items[i]))
+                ARRAY_APPEND(at->scratch, &lacking, requests->items[i]);
+        known = true;
+        whole |= lacking.count == lacked;
+    }
+    ARRAY_FOR_EACH (request, &lacking)
+        (*request)->optional |= whole;
+    if (!known)
+        select_unknown_metric(at, name);
+}
+
+static void add_section(struct selector at)
+{
+    const struct config_group *group = at.section->config;
+    ARRAY_FOR_EACH (item, &group->events) {
+        at.line = item->line;
+        add_events(&at, item->text);
+    }
+    add_presets(at, &group->presets);
+    ARRAY_FOR_EACH (item, &group->metrics) {
+        at.line = item->line;
+        add_metric(&at, item->text);
+    }
+    at.optional = true;
+    add_presets(at, &group->optional_presets);
+    if (group->together) {
+        at.section->strict.count = 0;
+        ARRAY_APPEND(at.scratch, &at.section->strict, at.section->events);
+    }
+}
+
+static bool suits_machine(const struct config_group *group, const struct machine *machine)
+{
+    ARRAY_FOR_EACH (pattern, &group->cpu_model) {
+        if (text_matches(pattern->text, machine->cpu_model))
+            return true;
+        ARRAY_FOR_EACH (pmu, &machine->pmus)
+            if (pmu->kind == PMU_CORE && text_matches(pattern->text, pmu->cpu_model))
+                return true;
+    }
+    return group->cpu_model.count == 0;
+}
+
+static string_list copy_texts(struct arena *arena, const config_list *list)
+{
+    string_list texts = {0};
+    ARRAY_FOR_EACH (item, list)
+        ARRAY_APPEND(arena, &texts, arena_strdup(arena, item->text));
+    return texts;
+}
+
+static const char *describe_selection(struct arena *arena, const struct plan_section *section)
+{
+    if (section->scope == SCOPE_CGROUP)
+        return arena_printf(arena, "%u cgroups\n%s", section->max_targets,
+                            text_join(arena, &section->cgroups, "\n"));
+    return section->scope == SCOPE_PROCESS ? arena_printf(arena, "process %s", section->name)
+                                           : "cpus";
+}
+
+static struct plan_section *make_section(const struct selector *at,
+                                         const struct config_group *group)
+{
+    struct arena *arena = at->kept;
+    const struct machine *machine = at->request->machine;
+    struct plan_section *section = ARENA_NEW(arena, struct plan_section);
+    *section = (struct plan_section){
+        .name = arena_strdup(arena, group->name),
+        .origin = origin_of(arena, at->request->config, group->line),
+        .cpus = machine->online,
+        .required = group->required,
+        .cgroups = copy_texts(arena, &group->cgroups),
+        .processes = copy_texts(arena, &group->processes),
+        .pid_file = group->pid_file ? arena_strdup(arena, group->pid_file) : NULL,
+        .max_targets = group->max_targets,
+        .command_pid = group->command_pid,
+    };
+    if (group->processes.count || group->pid_file || group->command_pid) {
+        section->scope = SCOPE_PROCESS; /* counted wherever it runs */
+    } else {
+        section->scope = group->cgroups.count ? SCOPE_CGROUP : SCOPE_CPU;
+        cpuset_intersect(&section->cpus, &group->cpus);
+        cpuset_intersect(&section->cpus, &at->request->config->collector.cpus);
+        if (!at->request->config->collector.count_isolated)
+            cpuset_subtract(&section->cpus, &machine->isolated);
+    }
+    section->selection = describe_selection(arena, section);
+    return section;
+}
+
+static void add_group(struct selector at, const struct config_group *group,
+                      struct requests *requests)
+{
+    const struct machine *machine = at.request->machine;
+    if (!suits_machine(group, machine)) {
+        notes_add(at.notes, LOG_LEVEL_INFO,
+                  "%s[group %s] is skipped: its cpu_model does not match this CPU, %s",
+                  origin_of(at.scratch, at.request->config, group->line), group->name,
+                  machine->cpu_model);
+        return;
+    }
+    at.section = ARENA_NEW(at.scratch, struct section_request);
+    *at.section = (struct section_request){.config = group, .section = make_section(&at, group)};
+    ARRAY_APPEND(at.scratch, &requests->sections, at.section);
+    add_section(at);
+}
+
+/* Pinned sections come first, since they shape the others. The collector opens the groups of CPUs
+ * before those of cgroups, and they take their turns in that order. */
+static int rank_of(const struct config_group *group)
+{
+    return 2 * !group->pinned + (group->cgroups.count > 0);
+}
+
+static void check_labels(const struct selector *at, const request_list *all)
+{
+    const struct config *config = at->request->config;
+    struct map on_pmu = {0}, labels = {0};
+    ARRAY_FOR_EACH (request, all) {
+        const struct event *event = &(*request)->event;
+        if ((*request)->problem || !(*request)->exported)
+            continue;
+        map_put(at->scratch, &labels, event->label, event);
+        const char *key = arena_printf(at->scratch, "%s/%s", event->pmu, event->label);
+        const struct event_request *first = map_get(&on_pmu, key);
+        if (!first)
+            map_put(at->scratch, &on_pmu, key, *request);
+        else if (!event_same_encoding(&first->event, event))
+            notes_add(at->notes, LOG_LEVEL_ERROR,
+                      "%sthe label \"%s\" stands for two different events (see also line %u); give "
+                      "one another name",
+                      origin_of(at->scratch, config, (*request)->line), event->label, first->line);
+    }
+    if (labels.count > CONFIG_MAX_EVENTS)
+        notes_add(at->notes, LOG_LEVEL_ERROR,
+                  "%s: %zu events are over the limit of %d; narrow the globs", config->file,
+                  labels.count, CONFIG_MAX_EVENTS);
+}
+
+struct requests select_requests(struct arena *kept, struct arena *scratch,
+                                const struct plan_request *request, struct fit *fit,
+                                struct notes *notes)
+{
+    struct selector at = {.request = request, .kept = kept, .scratch = scratch, .notes = notes};
+    ARRAY_FOR_EACH (pmu, &request->machine->pmus)
+        if (pmu->kind == PMU_CORE)
+            ARRAY_APPEND(scratch, &at.cores, pmu);
+    if (!at.cores.count)
+        ARRAY_APPEND(scratch, &at.cores, NULL);
+
+    size_t errors = notes->errors;
+    struct requests requests = {.reserve_counters = request->config->collector.reserve_counters};
+    for (int rank = 0; rank <= 3; rank++)
+        ARRAY_FOR_EACH (group, &request->config->groups)
+            if (rank_of(group) == rank)
+                add_group(at, group, &requests);
+    request_list all = {0};
+    ARRAY_FOR_EACH (section, &requests.sections)
+        requests_extend(scratch, &all, &(*section)->events);
+    check_labels(&at, &all);
+    if (notes->errors != errors)
+        return requests;
+
+    ARRAY_FOR_EACH (section, &requests.sections) {
+        at.section = *section;
+        select_countable(&at, fit);
+        select_support(&at);
+        requests_extend(scratch, &all, &at.section->support);
+    }
+    struct map listed = {0};
+    ARRAY_FOR_EACH (item, &all) {
+        const char *pmu = scheduling_pmu((*item)->event.pmu, (*item)->event.pmu_kind);
+        (*item)->number = requests.count++;
+        if ((*item)->problem || map_get(&listed, pmu))
+            continue;
+        map_put(scratch, &listed, pmu, pmu);
+        ARRAY_APPEND(scratch, &requests.pmus, pmu);
+    }
+    return requests;
+}

@@ -1,0 +1,227 @@
+/* Decides what can count: single events, then strict sets, then the formulas over them. Nothing is
+ * refused after this, so a formula that is dropped here never has a group opened for it. */
+#include "selector.h"
+
+#include "base/text.h"
+#include "members.h"
+
+#include <string.h>
+
+static const struct error *keep(const struct selector *at, const struct error *err)
+{
+    return arena_copy(at->scratch, err, sizeof *err);
+}
+
+static bool admits(struct fit *fit, const request_list *requests, struct error *err)
+{
+    struct arena arena = {0};
+    event_list events = {0};
+    ARRAY_FOR_EACH (request, requests)
+        ARRAY_APPEND(&arena, &events, (*request)->event);
+    events = members_merge(&arena, &(event_list){0}, &events);
+    const struct event_request *leader = leading_request(requests);
+    int cpu = leader->scope == SCOPE_PROCESS ? -1 : cpuset_next(&leader->cpus, 0);
+    bool admitted = fit_admits(fit, &events, cpu, err);
+    arena_free(&arena);
+    return admitted;
+}
+
+static bool is_countable(const struct selector *at, struct fit *fit, struct event_request *request,
+                         struct error *err)
+{
+    const struct plan_section *section = request->section;
+    if (request->event.foreign)
+        return FAIL(err, CAUSE_UNSUPPORTED, "%s", request->event.foreign);
+    if (at->request->machine->whole_cpus_only && section->scope != SCOPE_CPU)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "this system counts only whole CPUs, not cgroups, processes or commands");
+    if (request->event.pmu_kind == PMU_UNCORE && section->scope != SCOPE_CPU)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "an uncore unit cannot tell whose work it counts; use a group without cgroups "
+                    "or processes");
+    if (!cpuset_count(&request->cpus)) {
+        /* Whoever lists only the CPUs of one core type does not want the other type counted. */
+        request->optional |= request->per_core_type && cpuset_count(&section->cpus) > 0;
+        return FAIL(err, CAUSE_OFFLINE,
+                    "its CPUs are all offline, isolated or outside `cpus`; widen `cpus` or set "
+                    "isolated = count");
+    }
+    return admits(fit, &(request_list){&request, 1, 1}, err);
+}
+
+/* Types of core, or instances such as uncore_imc_0 and uncore_imc_1, each get a copy of a group. */
+static bool are_counterparts(const struct event *left, const struct event *right)
+{
+    if (left->pmu_kind == PMU_CORE || right->pmu_kind == PMU_CORE)
+        return left->pmu_kind == right->pmu_kind;
+    size_t stem = strlen(left->pmu);
+    while (stem && strchr("0123456789", left->pmu[stem - 1]))
+        stem--;
+    return strncmp(left->pmu, right->pmu, stem) == 0;
+}
+
+/* Adds the copy of a strict set that runs on the PMU of `leader`. */
+static bool add_strict(const struct selector *at, struct fit *fit, const request_list *set,
+                       const struct event *leader, struct error *err)
+{
+    request_list members = {0};
+    ARRAY_FOR_EACH (item, set) {
+        const struct event *event = &(*item)->event;
+        bool hardware = event->pmu_kind != PMU_SOFTWARE;
+        if (hardware ? !are_counterparts(event, leader) : leader->pmu_kind == PMU_UNCORE)
+            return FAIL(err, CAUSE_UNSUPPORTED, "%s and %s are on different PMUs", leader->label,
+                        event->label);
+        if (hardware && !text_equal(event->pmu, leader->pmu))
+            continue;
+        if ((*item)->problem)
+            return FAIL(err,
+                        (*item)->problem->cause == CAUSE_PERMISSION ? CAUSE_PERMISSION
+                                                                    : CAUSE_UNSUPPORTED,
+                        "%s is not counted", event->label);
+        ARRAY_APPEND(at->scratch, &members, *item);
+    }
+    if (!admits(fit, &members, err))
+        return false;
+    ARRAY_FOR_EACH (member, &members)
+        (*member)->strict = true;
+    ARRAY_APPEND(at->scratch, &at->section->strict, members);
+    return true;
+}
+
+static void split_strict(const struct selector *at, struct fit *fit, const request_list *set)
+{
+    struct error err = {0}, last = {0};
+    struct map tried = {0};
+    ARRAY_FOR_EACH (item, set) {
+        const struct event *event = &(*item)->event;
+        if ((event->pmu_kind == PMU_SOFTWARE && *item != leading_request(set)) ||
+            map_get(&tried, event->pmu))
+            continue;
+        map_put(at->scratch, &tried, event->pmu, event);
+        if (!add_strict(at, fit, set, event, &err))
+            last = err;
+    }
+    error_prefix(&last, "braces or `together` ask for one kernel group or nothing, and ");
+    const struct error *problem = keep(at, &last);
+    ARRAY_FOR_EACH (item, set)
+        if (!(*item)->problem && !(*item)->strict)
+            (*item)->problem = problem;
+}
+
+static bool is_computable(const struct selector *at, struct formula_request *formula,
+                          struct error *err)
+{
+    ARRAY_FOR_EACH (input, &formula->events) {
+        if (!formula->first[(*input)->event.pmu_kind])
+            formula->first[(*input)->event.pmu_kind] = *input;
+        if ((*input)->problem) {
+            formula->optional |= (*input)->optional;
+            *err = *(*input)->problem;
+            return false;
+        }
+    }
+    ARRAY_FOR_EACH (input, &formula->events)
+        if ((*input)->event.snapshot)
+            return FAIL(err, CAUSE_UNSUPPORTED,
+                        "a level cannot be summed over a window; use PromQL");
+
+    /* Vendors write a C-state's share as its residency over TSC, and mean the TSC of one CPU in
+     * each core or package, not that of every thread. */
+    const struct event_request *unit = formula->first[PMU_UNCORE],
+                               *software = formula->first[PMU_SOFTWARE];
+    formula->is_residency = formula->from_catalog && !formula->formula.expr.uses_machine_size &&
+                            unit && software && text_starts_with(unit->event.pmu, "cstate_") &&
+                            text_equal(software->event.pmu, "msr");
+    if (formula->is_residency && !cpuset_contains(&software->cpus, &unit->cpus))
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "it needs the TSC of every core or package; widen `cpus`");
+    if (at->section->section->scope == SCOPE_PROCESS && at->cores.count > 1 &&
+        formula->first[PMU_CORE] && software)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "a process's software events cannot be split by type of core; count a cgroup");
+    if (!formula->events.count && formula->from_catalog) /* such as "... if #has_pmem else 0" */
+        return FAIL(err, CAUSE_UNSUPPORTED, "this machine lacks what it measures");
+    return formula->events.count || FAIL(err, CAUSE_INVALID, "the formula names no event; add one");
+}
+
+/* Top-down's formulas come in sets that add up to a whole: level 1, and each category's details. */
+static bool are_siblings(const struct formula_request *left, const struct formula_request *right)
+{
+    const struct plan_formula *a = &left->formula, *b = &right->formula;
+    return a->slots && b->slots && left->core == right->core && !a->detail == !b->detail &&
+           (!a->detail || text_equal(a->name, b->name));
+}
+
+/* A set that lacks a part would give wrong shares, so it goes whole. Details go with level 1. */
+static void drop_with(const struct selector *at, const struct formula_request *failed)
+{
+    bool level_one = failed->formula.slots && !failed->formula.detail;
+    ARRAY_FOR_EACH (other, &at->section->formulas) {
+        if (!are_siblings(failed, other) &&
+            !(level_one && other->formula.slots && other->core == failed->core))
+            continue;
+        other->problem = failed->problem;
+        other->optional = failed->optional;
+    }
+}
+
+/* Hidden inputs are not opened for a dropped formula. Those of level 1 tell why top-down is down,
+ * even in the built-in configuration, unless their type of core is not counted at all. */
+static void drop_inputs(const struct formula_request *formula)
+{
+    ARRAY_FOR_EACH (input, &formula->events) {
+        if ((*input)->exported)
+            continue;
+        (*input)->problem = formula->problem;
+        (*input)->optional = formula->optional && formula->problem->cause == CAUSE_OFFLINE;
+    }
+}
+
+/* The inputs of a formula, and of its siblings if it is the first of them. */
+static void add_related(const struct selector *at, const struct formula_request *formula)
+{
+    request_list set = {0};
+    ARRAY_FOR_EACH (other, &at->section->formulas) {
+        if (other != formula && !are_siblings(formula, other))
+            continue;
+        if (other < formula)
+            return;
+        requests_extend(at->scratch, &set, &other->events);
+    }
+    ARRAY_APPEND(at->scratch, &at->section->related, set);
+}
+
+/* Level 1 is the largest set and matters most, so it is packed first, and its details next. */
+static int packing_order(const struct plan_formula *formula)
+{
+    return !formula->slots ? 2 : formula->detail ? 1 : 0;
+}
+
+void select_countable(const struct selector *at, struct fit *fit)
+{
+    struct section_request *section = at->section;
+    struct error err;
+    ARRAY_FOR_EACH (request, &section->events)
+        if (!(*request)->problem && !is_countable(at, fit, *request, &err))
+            (*request)->problem = keep(at, &err);
+
+    const __typeof__(section->strict) as_written = section->strict;
+    section->strict = (__typeof__(as_written)){0};
+    ARRAY_FOR_EACH (set, &as_written)
+        split_strict(at, fit, set);
+
+    for (int order = 0; order <= 2; order++) {
+        ARRAY_FOR_EACH (formula, &section->formulas) {
+            if (packing_order(&formula->formula) != order)
+                continue;
+            if (!formula->problem && !is_computable(at, formula, &err))
+                formula->problem = keep(at, &err);
+            if (formula->problem)
+                drop_with(at, formula);
+            add_related(at, formula);
+        }
+    }
+    ARRAY_FOR_EACH (formula, &section->formulas)
+        if (formula->problem)
+            drop_inputs(formula);
+}

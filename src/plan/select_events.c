@@ -1,0 +1,171 @@
+/* Names of events to requests. */
+#include "selector.h"
+
+#include "base/text.h"
+
+static struct event_request *new_request(const struct selector *at, const struct event *event)
+{
+    const struct machine *machine = at->request->machine;
+    const struct plan_section *section = at->section->section;
+    struct event_request *request = ARENA_NEW(at->scratch, struct event_request);
+    *request = (struct event_request){.event = *event,
+                                      .section = section,
+                                      .scope = section->scope,
+                                      .cpus = section->cpus,
+                                      .help = event->description,
+                                      .line = at->line,
+                                      .pinned = at->section->config->pinned,
+                                      .optional = at->optional};
+    if (event->pmu_kind == PMU_UNCORE && section->scope == SCOPE_CPU) {
+        request->scope = SCOPE_UNCORE;
+        request->cpus = machine->online;
+        if (!at->request->config->collector.count_isolated)
+            cpuset_subtract(&request->cpus, &machine->isolated);
+    }
+    const struct pmu *pmu = machine_pmu(machine, event->pmu);
+    if (pmu && pmu->kind != PMU_SOFTWARE)
+        cpuset_intersect(&request->cpus, &pmu->cpus);
+    return request;
+}
+
+struct event_request *select_missing(const struct selector *at, const char *label,
+                                     const struct error *problem)
+{
+    bool on_core = at->core && problem->cause != CAUSE_UNKNOWN;
+    const struct event event = {
+        .label = arena_strdup(at->kept, label),
+        .description = "",
+        .pmu = on_core ? arena_strdup(at->kept, at->core->name) : "",
+        .pmu_kind = on_core ? PMU_CORE : PMU_SOFTWARE,
+    };
+    struct event_request *request = new_request(at, &event);
+    request->problem = arena_copy(at->scratch, problem, sizeof *problem);
+    ARRAY_APPEND(at->scratch, &at->section->events, request);
+    return request;
+}
+
+static bool resolve(const struct selector *at, const char *spec, event_list *found,
+                    struct error *err)
+{
+    event_list events = {0};
+    if (!resolver_resolve(at->request->resolver, at->kept, spec, at->section->config->mode, &events,
+                          err))
+        return false;
+    ARRAY_FOR_EACH (event, &events)
+        if (!at->core || event->pmu_kind != PMU_CORE || !event->pmu[0] ||
+            text_equal(event->pmu, at->core->name))
+            ARRAY_APPEND(at->scratch, found, *event);
+    return found->count || FAIL(err, CAUSE_UNSUPPORTED, "this type of core lacks %s", spec);
+}
+
+static request_list add_resolved(const struct selector *at, const char *label,
+                                 const event_list *events, const struct error *err)
+{
+    request_list requests = {0};
+    ARRAY_FOR_EACH (event, events) {
+        struct event_request *request = new_request(at, event);
+        request->per_core_type = event->pmu_kind == PMU_CORE && (at->core || events->count > 1);
+        ARRAY_APPEND(at->scratch, &requests, request);
+    }
+    requests_extend(at->scratch, &at->section->events, &requests);
+    if (!events->count)
+        ARRAY_APPEND(at->scratch, &requests, select_missing(at, label, err));
+    return requests;
+}
+
+request_list select_event(const struct selector *at, const char *spec)
+{
+    event_list events = {0};
+    struct error err;
+    resolve(at, spec, &events, &err);
+    return add_resolved(at, spec, &events, &err);
+}
+
+request_list select_preset_event(const struct selector *at, const struct preset_row *row)
+{
+    if (config_find_event(at->request->config, row->name))
+        return select_event(at, row->name);
+
+    event_list events = {0};
+    struct error err = {0};
+    string_list specs = text_split(at->scratch, row->text, " ");
+    ARRAY_FOR_EACH (spec, &specs)
+        if (resolve(at, *spec, &events, &err))
+            break;
+    if (!events.count && err.cause != CAUSE_PERMISSION)
+        error_set(&err, CAUSE_UNSUPPORTED, "this machine has no event for it");
+    ARRAY_FOR_EACH (event, &events) {
+        const char *restriction = event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
+        event->label = arena_printf(at->kept, "%s%s", row->name, restriction);
+        event->description = row->help ? row->help : event->description;
+        if (row->bytes > 0) {
+            event->unit = UNIT_BYTES;
+            event->scale = row->bytes;
+        }
+        event->formula_scale = event->scale;
+    }
+    return add_resolved(at, row->name, &events, &err);
+}
+
+static bool counts_on(const struct section_request *section, const char *pmu)
+{
+    ARRAY_FOR_EACH (request, &section->events)
+        if (!(*request)->problem && text_equal((*request)->event.pmu, pmu))
+            return true;
+    return false;
+}
+
+/* A process on a hybrid machine needs a timer on each type of core that it is counted on. Cgroups
+ * may need a group on the CPU itself, which shows whether that CPU has been offline. */
+void select_support(const struct selector *at)
+{
+    enum scope scope = at->section->section->scope;
+    bool timer = scope == SCOPE_PROCESS && at->cores.count > 1;
+    event_list events = {0};
+    struct error err;
+    if (timer || scope == SCOPE_CGROUP)
+        resolver_resolve(at->request->resolver, at->kept, timer ? "cycles" : "cpu-clock", MODE_USER,
+                         &events, &err);
+    ARRAY_FOR_EACH (event, &events) {
+        struct event_request *request = new_request(at, event);
+        request->pinned = timer;
+        request->scope = timer ? SCOPE_PROCESS : SCOPE_CPU;
+        if (!timer || counts_on(at->section, event->pmu))
+            ARRAY_APPEND(at->scratch, &at->section->support, request);
+    }
+}
+
+void requests_export(const request_list *requests)
+{
+    ARRAY_FOR_EACH (request, requests)
+        (*request)->exported = true;
+}
+
+void requests_extend(struct arena *arena, request_list *list, const request_list *more)
+{
+    ARRAY_FOR_EACH (request, more)
+        ARRAY_APPEND(arena, list, *request);
+}
+
+static bool has_event(void *resolver, const char *name)
+{
+    return resolver_has(resolver, name);
+}
+
+preset_rows select_rows(const struct selector *at, const struct preset *preset)
+{
+    return preset_select(at->scratch, preset, at->core ? at->core->core_design : "", has_event,
+                         at->request->resolver);
+}
+
+const struct preset_row *select_row(const struct selector *at, const char *name,
+                                    enum preset_role role, preset_rows *beside)
+{
+    for (const struct preset *const *preset = presets; *preset; preset++) {
+        *beside = select_rows(at, *preset);
+        ARRAY_FOR_EACH (row, beside)
+            if ((*row)->role == role && text_equal_nocase((*row)->name, name))
+                return *row;
+    }
+    return NULL;
+}

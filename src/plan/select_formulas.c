@@ -1,0 +1,268 @@
+/* Compiles a formula for one type of core, and requests its inputs. */
+#include "selector.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+struct definition {
+    const char *name, *text, *help;
+    uint64_t window;
+    double scale;
+    unsigned line;
+    bool slots, from_preset, from_catalog;
+};
+
+struct binding {
+    const struct selector *at;
+    preset_rows rows; /* of the presets that the formula draws on */
+    bool catalog_first;
+};
+
+static const struct preset_row *find_row(const preset_rows *rows, const char *name,
+                                         enum preset_role role)
+{
+    ARRAY_FOR_EACH (row, rows)
+        if ((*row)->role == role && text_equal_nocase((*row)->name, name))
+            return *row;
+    return NULL;
+}
+
+static const struct catalog_metric *find_in_catalog(const struct selector *at, const char *name)
+{
+    return resolver_metric(at->request->resolver, name, at->core ? at->core->name : "");
+}
+
+/* Naming a preset's metric or event brings that preset's other names into view. */
+static const struct preset_row *draw_on_preset(struct binding *binding, const char *name,
+                                               enum preset_role role)
+{
+    const struct preset_row *row = find_row(&binding->rows, name, role);
+    preset_rows beside;
+    if (!row && (row = select_row(binding->at, name, role, &beside)))
+        ARRAY_FOR_EACH (other, &beside)
+            ARRAY_APPEND(binding->at->scratch, &binding->rows, *other);
+    return row;
+}
+
+static const char *find_formula(struct binding *binding, const char *name)
+{
+    const struct preset_row *row = find_row(&binding->rows, name, PRESET_TERM);
+    if (row)
+        return row->text;
+    const struct catalog_metric *listed = find_in_catalog(binding->at, name);
+    if (listed && binding->catalog_first)
+        return listed->expr;
+    const struct config_metric *own = config_find_metric(binding->at->request->config, name);
+    if (own)
+        return own->expr;
+    row = draw_on_preset(binding, name, PRESET_METRIC);
+    return row ? row->text : listed ? listed->expr : NULL;
+}
+
+static bool has_event(void *context, const char *name)
+{
+    const struct binding *binding = context;
+    return resolver_has(binding->at->request->resolver, name);
+}
+
+static enum expr_meaning lookup(void *context, const char *name, const char **formula)
+{
+    struct binding *binding = context;
+    if (find_row(&binding->rows, name, PRESET_EVENT))
+        return EXPR_INPUT;
+    if ((*formula = find_formula(binding, name)))
+        return EXPR_FORMULA;
+    bool known = resolver_knows(binding->at->request->resolver, name) ||
+                 draw_on_preset(binding, name, PRESET_EVENT);
+    return known ? EXPR_INPUT : EXPR_UNKNOWN;
+}
+
+/* What a formula may ask about the machine. */
+static double literal(void *context, const char *name)
+{
+    const struct selector *at = ((struct binding *)context)->at;
+    const struct machine *machine = at->request->machine;
+    size_t cores = machine_count(machine, LEVEL_CORE);
+    const struct {
+        const char *name;
+        double value;
+    } literals[] = {
+        {"smt_on", machine->cpus.count > cores},
+        {"core_wide", 0}, /* the formulas for one thread are right for any sum of threads too */
+        {"system_tsc_freq", machine->tsc_hertz > 0 ? machine->tsc_hertz : NAN},
+        {"num_cpus", (double)machine->present_cpus},
+        {"num_cpus_online", (double)machine->cpus.count},
+        {"num_cores", (double)cores},
+        {"num_dies", (double)machine_count(machine, LEVEL_DIE)},
+        {"num_packages", (double)machine_count(machine, LEVEL_PACKAGE)},
+        {"slots", at->core && at->core->slots ? (double)at->core->slots : NAN},
+        {"has_pmem", file_exists("%s/sys/firmware/acpi/tables/NFIT", machine->root)},
+    };
+    for (size_t i = 0; i < COUNT_OF(literals); i++)
+        if (text_equal(name, literals[i].name))
+            return literals[i].value;
+    return NAN;
+}
+
+static bool cpuid_matches(void *context, const char *pattern)
+{
+    const struct selector *at = ((struct binding *)context)->at;
+    return at->core && pmu_matches_cpuid(at->core, pattern);
+}
+
+/* A name in a formula may have been meant as a metric. */
+static void suggest_metric(const struct selector *at, struct event_request *request)
+{
+    struct suggestion suggestion = {.typed = request->event.label};
+    ARRAY_FOR_EACH (metric, &at->request->config->metrics)
+        suggestion_offer(&suggestion, metric->name);
+    if (!suggestion.text[0])
+        return;
+    struct error *problem = ARENA_NEW(at->scratch, struct error);
+    error_set(problem, CAUSE_UNKNOWN, "unknown name \"%s\"%s", suggestion.typed, suggestion.text);
+    request->problem = problem;
+}
+
+static request_list request_input(const struct binding *binding,
+                                  const struct definition *definition,
+                                  const struct expr_input *input)
+{
+    const struct selector *at = binding->at;
+    if (input->kind == EXPR_DURATION)
+        return (request_list){0};
+    const struct preset_row *row = find_row(&binding->rows, input->name, PRESET_EVENT);
+    request_list requests = row ? select_preset_event(at, row) : select_event(at, input->name);
+    if (row || !definition->from_preset)
+        requests_export(&requests);
+    struct event_request *first = requests.items[0];
+    if (first->problem && first->problem->cause == CAUSE_UNKNOWN) {
+        static const struct error lacking = {CAUSE_UNSUPPORTED, "this machine has no event for it"};
+        if (definition->from_preset)
+            first->problem = &lacking;
+        else
+            suggest_metric(at, first);
+    }
+    return requests;
+}
+
+static struct formula_request new_formula(const struct selector *at,
+                                          const struct definition *definition)
+{
+    const char *detail = definition->slots ? strchr(definition->name, '/') : NULL;
+    const struct plan_formula formula = {
+        .slots = definition->slots,
+        .name = arena_strndup(at->kept, definition->name,
+                              detail ? (size_t)(detail - definition->name) : SIZE_MAX),
+        .detail = detail ? arena_strdup(at->kept, detail + 1) : NULL,
+        .help = arena_strdup(at->kept, definition->help ? definition->help : ""),
+        .mode = mode_name(at->section->config->mode),
+        .section = at->section->section,
+        .window = definition->window,
+        .scale = definition->scale,
+    };
+    return (struct formula_request){.formula = formula,
+                                    .core = at->core,
+                                    .line = at->line,
+                                    .optional = at->optional,
+                                    .from_catalog = definition->from_catalog};
+}
+
+static request_list add_formula(const struct selector *outer, const struct definition *definition,
+                                const preset_rows *beside)
+{
+    struct selector at = *outer;
+    at.line = definition->line ? definition->line : outer->line;
+    struct binding binding = {.at = &at, .catalog_first = definition->from_catalog};
+    ARRAY_FOR_EACH (row, beside)
+        ARRAY_APPEND(at.scratch, &binding.rows, *row);
+
+    struct formula_request request = new_formula(&at, definition);
+    struct expr *expr = &request.formula.expr;
+    const struct expr_scope scope = {&binding, lookup, literal, has_event, cpuid_matches};
+    struct error err;
+    if (expr_compile(at.kept, definition->name, definition->text, &scope, expr, &err)) {
+        /* A vendor's formula that divides by #num_packages expects counts of the whole machine. */
+        request.formula.machine_wide = definition->from_catalog && expr->uses_machine_size;
+        request.inputs = arena_alloc(at.scratch, expr->inputs.count * sizeof *request.inputs);
+        for (size_t i = 0; i < expr->inputs.count; i++) {
+            request.inputs[i] = request_input(&binding, definition, &expr->inputs.items[i]);
+            requests_extend(at.scratch, &request.events, &request.inputs[i]);
+        }
+    } else {
+        request.problem = arena_copy(at.scratch, &err, sizeof err);
+    }
+    ARRAY_APPEND(at.scratch, &at.section->formulas, request);
+    return request.events;
+}
+
+request_list select_preset_formula(const struct selector *at, const struct preset_row *row,
+                                   const preset_rows *beside)
+{
+    const struct definition definition = {
+        .name = row->name,
+        .text = row->text,
+        .help = row->help,
+        .window = CONFIG_DEFAULT_WINDOW,
+        .scale = 1,
+        .slots = row->role == PRESET_SLOTS,
+        .from_preset = true,
+    };
+    return add_formula(at, &definition, beside);
+}
+
+bool select_metric(const struct selector *at, const char *name)
+{
+    const struct config_metric *own = config_find_metric(at->request->config, name);
+    const struct catalog_metric *listed = find_in_catalog(at, name);
+    preset_rows beside;
+    const struct preset_row *row = select_row(at, name, PRESET_METRIC, &beside);
+    if (own)
+        add_formula(at,
+                    &(struct definition){own->name, own->expr, own->help, own->window, .scale = 1,
+                                         .line = own->line},
+                    &(preset_rows){0});
+    else if (row)
+        select_preset_formula(at, row, &beside);
+    else if (listed)
+        add_formula(at,
+                    &(struct definition){listed->name, listed->expr, listed->description,
+                                         CONFIG_DEFAULT_WINDOW, listed->scale,
+                                         .from_catalog = true},
+                    &(preset_rows){0});
+    return own || row || listed;
+}
+
+void select_unknown_metric(const struct selector *at, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    bool elsewhere = false;
+    ARRAY_FOR_EACH (metric, &at->request->config->metrics)
+        suggestion_offer(&suggestion, metric->name);
+    for (const struct preset *const *preset = presets; *preset; preset++) {
+        const preset_rows rows = preset_all_rows(at->scratch, *preset);
+        ARRAY_FOR_EACH (item, &rows) {
+            const struct preset_row *row = *item;
+            if (row->role == PRESET_METRIC)
+                suggestion_offer(&suggestion, row->name);
+            elsewhere |= row->role == PRESET_METRIC && text_equal_nocase(row->name, name);
+        }
+    }
+    size_t count;
+    const struct catalog_metric *metrics = resolver_metrics(at->request->resolver, &count);
+    for (size_t i = 0; i < count; i++)
+        suggestion_offer(&suggestion, metrics[i].name);
+
+    struct error *problem = ARENA_NEW(at->scratch, struct error);
+    if (elsewhere)
+        error_set(problem, CAUSE_UNSUPPORTED, "this CPU has no events for the metric");
+    else
+        error_set(problem, CAUSE_UNKNOWN, "unknown metric \"%s\"%s", name,
+                  suggestion.text[0] ? suggestion.text
+                                     : "; define it in a [metric] section or add a catalog");
+    struct formula_request request = new_formula(at, &(struct definition){.name = name});
+    request.problem = problem;
+    ARRAY_APPEND(at->scratch, &at->section->formulas, request);
+}

@@ -1,0 +1,41 @@
+/* The parts of the select stage. Each calls only those that are declared before it. */
+#pragma once
+
+#include "presets/presets.h"
+#include "select.h"
+
+/* The place in the configuration that is being read. Copy it to go deeper. */
+struct selector {
+    const struct plan_request *request;
+    struct arena *kept, *scratch;
+    struct notes *notes;
+    ARRAY(const struct pmu *) cores; /* the core PMUs, or one NULL */
+    struct section_request *section; /* gains the requests */
+    const struct pmu *core;          /* if set, events of other core PMUs are left out */
+    unsigned line;
+    bool optional;
+};
+
+/* select_events.c. A name that does not resolve gives one request, with the problem. */
+request_list select_event(const struct selector *at, const char *spec);
+request_list select_preset_event(const struct selector *at, const struct preset_row *row);
+struct event_request *select_missing(const struct selector *at, const char *label,
+                                     const struct error *problem);
+void select_support(const struct selector *at);
+void requests_export(const request_list *requests);
+void requests_extend(struct arena *arena, request_list *list, const request_list *more);
+preset_rows select_rows(const struct selector *at, const struct preset *preset);
+/* The row of this name in any preset, with that preset's rows in *beside; or NULL. */
+const struct preset_row *select_row(const struct selector *at, const char *name,
+                                    enum preset_role role, preset_rows *beside);
+
+/* select_formulas.c */
+request_list select_preset_formula(const struct selector *at, const struct preset_row *row,
+                                   const preset_rows *beside);
+/* False if no metric has that name. */
+bool select_metric(const struct selector *at, const char *name);
+void select_unknown_metric(const struct selector *at, const char *name);
+
+/* select_countable.c. Gives a problem to all in the section that cannot count, and makes its
+ * strict and related sets. */
+void select_countable(const struct selector *at, struct fit *fit);
