@@ -64,9 +64,14 @@ static void print_formulas(struct arena *arena, const struct plan *plan, bool sl
 
 static void print_text(struct arena *arena, const struct plan *plan, const struct needs *needs)
 {
-    ARRAY_FOR_EACH (group, &plan->groups)
+    bool workloads = false;
+    ARRAY_FOR_EACH (group, &plan->groups) {
         if (!(*group)->support)
             print_group(arena, *group);
+        workloads |= (*group)->pmu_kind == PMU_CORE && (*group)->scope != SCOPE_CPU;
+    }
+    if (workloads)
+        puts("coverage: as expected on a CPU while a counted workload runs there");
     print_formulas(arena, plan, false);
     print_formulas(arena, plan, true);
     if (needs->cgroups)

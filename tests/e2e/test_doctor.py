@@ -151,6 +151,27 @@ def test_the_watchdog_is_named_and_its_counter_is_missed(tmp_path):
     assert "room for 5 " in check(report, "counters")["detail"]
 
 
+def test_a_watchdog_on_the_fixed_cycles_counter_is_not_said_to_shrink_groups(tmp_path):
+    root = machines.write("sapphirerapids", tmp_path)
+    (root / "proc/sys/kernel/nmi_watchdog").write_text("1\n")
+    report = doctor(root_flag(root), **simulated("counters cpu 8 3\nwatchdog 1"))
+    assert check(report, "watchdog")["status"] == "ok"
+    assert "fixed cycles counter" in check(report, "watchdog")["detail"]
+    assert "room for 8 " in check(report, "counters")["detail"]
+
+
+def test_check_gives_the_coverage_beside_a_running_cgroup_and_says_so(tmp_path):
+    config = tmp_path / "pmu.ini"
+    on_cpus = "[group a]\npresets = basic\n"
+    for text, coverage, says_so in (
+            (on_cpus, "100%", False),
+            (on_cpus + "[group b]\npresets = basic\ncgroups = /*\n", "50%", True)):
+        config.write_text(text)
+        output = run("check", "-c", str(config), root_flag("zen4"), **simulated()).stdout
+        assert f"group a: cpu scope, PMU cpu, CPUs 0-7, expected coverage {coverage}" in output
+        assert ("while a counted workload runs" in output) == says_so
+
+
 def test_a_missing_capability_is_the_only_cause_named():
     require(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 0,
             "anyone may count on this host")

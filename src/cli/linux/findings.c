@@ -1,6 +1,7 @@
 /* Linux's settings that decide whether, and how well, counting works. */
 #include "../examination.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "events/tracefs.h"
 
 #include <errno.h>
@@ -103,14 +104,29 @@ static void examine_privilege(struct examination *exam)
                           : "lacks CAP_PERFMON");
 }
 
+/* The watchdog counts cycles. Intel and Arm have a counter just for those, and AMD has none. */
+static bool has_cycles_counter(const struct machine *machine)
+{
+    if (machine->counters.version)
+        return machine->counters.fixed >= 2;
+    return !text_equal(machine->vendor, "AuthenticAMD") &&
+           !text_equal(machine->vendor, "HygonGenuine");
+}
+
 static void examine_watchdog(struct examination *exam)
 {
     bool on = file_number(0, "%s/proc/sys/kernel/nmi_watchdog", exam->machine->root) > 0;
-    bool holds = on && machine_core_pmus(exam->machine);
-    finding_add(exam, "watchdog", holds ? SEVERITY_WARNING : SEVERITY_OK,
-                "To free it, run \"sysctl kernel.nmi_watchdog=0\".", "the NMI watchdog %s",
-                holds ? "holds one counter on each CPU, so groups are smaller and may take turns"
-                      : "holds no counter");
+    if (!on || !machine_core_pmus(exam->machine))
+        finding_add(exam, "watchdog", SEVERITY_OK, NULL, "the NMI watchdog holds no counter");
+    else if (has_cycles_counter(exam->machine))
+        finding_add(exam, "watchdog", SEVERITY_OK, NULL,
+                    "the NMI watchdog holds the fixed cycles counter, and leaves every general "
+                    "one; `cycles` then takes one of those");
+    else
+        finding_add(exam, "watchdog", SEVERITY_WARNING,
+                    "To free it, run \"sysctl kernel.nmi_watchdog=0\".",
+                    "the NMI watchdog holds one counter on each CPU, so groups are smaller and "
+                    "may take turns");
 }
 
 static void examine_tracefs(struct examination *exam)
