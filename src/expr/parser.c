@@ -264,10 +264,9 @@ static const char *find_cycle(struct expr_parser *parser, const char *name)
     if (!first)
         return NULL;
     const char *path = name;
-    for (const struct formula_text *each = parser->formula; each != first->outer;
-         each = each->outer)
+    for (const struct formula_text *each = parser->formula; each != first; each = each->outer)
         path = arena_printf(&parser->arena, "%s -> %s", each->name, path);
-    return path;
+    return arena_printf(&parser->arena, "%s -> %s", first->name, path);
 }
 
 static step_id use_formula(struct expr_parser *parser, const struct typed_name *name)
