@@ -1,6 +1,7 @@
 """Other machines, through the simulator."""
 
 import sys
+import tarfile
 
 import pytest
 
@@ -32,7 +33,7 @@ def test_alder_lake_opens_each_core_type_s_own_encoding(opened):
     core, atom = list(range(8)), list(range(8, 16))
     assert opened("alderlake", "instructions, mem-stores, r1c2") == {
         ("cpu_core", 0, 4 << 32 | 1): core, ("cpu_atom", 0, 10 << 32 | 1): atom,
-        ("cpu_core", 4, 0x82d0): core, ("cpu_atom", 10, 0x6d0): atom,
+        ("cpu_core", 4, 0x2cd): core, ("cpu_atom", 10, 0x6d0): atom,
         ("cpu_core", 4, 0x1c2): core, ("cpu_atom", 10, 0x1c2): atom}
 
 
@@ -73,3 +74,28 @@ def test_every_kind_of_family_is_well_formed(simulate, machine):
                         "presets = basic system topdown cache tlb branch frequency memory power")
     wait_for(lambda: exporter.scrape().select("pmu_cpu_topdown_detail_slots_total"), "top-down")
     assert_well_formed(exporter)
+
+
+def pmu_files(root):
+    """{(pmu, "format/NAME" or "events/NAME"): text}"""
+    return {(path.parts[-3], "/".join(path.parts[-2:])): path.read_text().strip()
+            for folder in ("format", "events")
+            for path in (root / machines.PMUS).glob(f"*/{folder}/*")}
+
+
+@pytest.mark.parametrize("machine, recording", [
+    ("skylake", "skx-6.12"), ("tigerlake", "icx-6.12"), ("sapphirerapids", "spr-6.12"),
+    ("sapphirerapids_guest", "spr-vm-6.12"), ("graniterapids", "gnr-6.12"),
+    ("alderlake", "adl-6.12"), ("meteorlake", "mtl-7.3"), ("zen4", "zen4-6.12"),
+    ("zen4_linux_6_1", "zen4-6.1"), ("zen5", "zen5-7.3"),
+])
+def test_made_up_machine_says_what_the_real_drivers_say(tmp_path, machine, recording):
+    """Its core PMUs are whole, and what it has of the other recorded PMUs is right."""
+    with tarfile.open(shared_data(f"recorded/{recording}.tar.xz")) as archive:
+        archive.extractall(tmp_path)
+    recorded = pmu_files(tmp_path)
+    pmus = {pmu for pmu, _ in recorded}
+    made_up = {(pmu, name): text for (pmu, name), text in pmu_files(MACHINES / machine).items()
+               if pmu in pmus and not name.startswith("format/in_tx")}  # the emulator has no TSX
+    assert made_up == {(pmu, name): text for (pmu, name), text in recorded.items()
+                       if pmu.startswith("cpu") or (pmu, name) in made_up}

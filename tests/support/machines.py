@@ -44,12 +44,16 @@ INTEL_EVENTS = {
     "bus-cycles": "event=0x3c,umask=0x01", "ref-cycles": "event=0x00,umask=0x03",
     "mem-loads": "event=0xcd,umask=0x1,ldlat=3", "mem-stores": "event=0xd0,umask=0x82",
 }
+REDWOOD_COVE_EVENTS = INTEL_EVENTS | {
+    "ref-cycles": "event=0x3c,umask=0x01", "mem-stores": "event=0xcd,umask=0x2",
+}
+GOLDEN_COVE_EVENTS = REDWOOD_COVE_EVENTS | {"mem-loads-aux": "event=0x03,umask=0x82"}
 ATOM_EVENTS = INTEL_EVENTS | {
+    "ref-cycles": "event=0x3c,umask=0x01",
     "mem-loads": "event=0xd0,umask=0x5,ldlat=3", "mem-stores": "event=0xd0,umask=0x6",
     "topdown-retiring": "event=0xc2,umask=0x0", "topdown-bad-spec": "event=0x73,umask=0x0",
     "topdown-fe-bound": "event=0x71,umask=0x0", "topdown-be-bound": "event=0x74,umask=0x0",
 }
-CRESTMONT_EVENTS = ATOM_EVENTS | {"topdown-retiring": "event=0x72,umask=0x0"}
 SKYMONT_EVENTS = ATOM_EVENTS | {
     "topdown-retiring": "event=0xc2,umask=0x02", "topdown-fe-bound": "event=0x9c,umask=0x01",
     "topdown-be-bound": "event=0xa4,umask=0x02",
@@ -60,6 +64,11 @@ AMD_EVENTS = {
     "branch-instructions": "event=0xc2", "branch-misses": "event=0xc3",
     "stalled-cycles-frontend": "event=0xa9",
 }
+AMD_EVENTS_OF_LINUX_6_1 = AMD_EVENTS | {
+    "stalled-cycles-frontend": "event=0x87,umask=0x02",
+    "stalled-cycles-backend": "event=0x87,umask=0x01",
+}
+ZEN4_EVENTS = AMD_EVENTS | {"ref-cycles": "event=0x120,umask=0x01"}
 ARM_EVENTS = dict(
     l1i_cache_refill=0x01, l1i_tlb_refill=0x02, l1d_cache_refill=0x03, l1d_cache=0x04,
     l1d_tlb_refill=0x05, inst_retired=0x08, exc_taken=0x09, br_mis_pred=0x10, cpu_cycles=0x11,
@@ -161,13 +170,13 @@ class Tree:
     def uncore(self, name, formats, events=None, level="package"):
         self.pmu(name, formats, events, cpumask=cpu_list(map(min, self.groups(level).values())))
 
-    def x86(self, vendor, family, model, stepping):
+    def x86(self, vendor, family, model, stepping, msr_events=("tsc", "aperf", "mperf")):
         self.files["proc/cpuinfo"] = "".join(
             f"processor\t: {cpu}\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
             f"model\t\t: {model}\nmodel name\t: Made-up CPU\nstepping\t: {stepping}\n"
             "flags\t\t: fpu tsc msr constant_tsc\nbogomips\t: 4000.00\n\n" for cpu in self.places)
         self.pmu("msr", bits(event="0-63"),
-                 dict(tsc="event=0x00", aperf="event=0x01", mperf="event=0x02"))
+                 {name: f"event={code:#04x}" for code, name in enumerate(msr_events)})
 
     def arm(self, midr_of):
         self.files["proc/cpuinfo"] = ""
@@ -218,13 +227,23 @@ def tigerlake(tree):
     tree.pmu("cpu", INTEL_FORMAT, INTEL_EVENTS | slot_events(4), number=4)
 
 
-def xeon(model, stepping, packages, imc_events):
+def sapphirerapids_guest(tree):
+    """Under KVM the driver hides `slots`, and offers an energy counter without trying it."""
+    tree.lay_out(threads=2)
+    tree.x86("GenuineIntel", 6, 0x8f, 8, msr_events=["tsc"])
+    events = {name: terms for name, terms in GOLDEN_COVE_EVENTS.items()
+              if name not in ("mem-loads", "mem-stores")}
+    tree.pmu("cpu", INTEL_FORMAT | bits(any="21"), events, number=4)
+    tree.power(energy_psys="event=0x05")
+
+
+def xeon(model, stepping, packages, core_events, imc_events):
     def build(tree):
         tree.lay_out(packages, threads=2)
         tree.x86("GenuineIntel", 6, model, stepping)
-        tree.pmu("cpu", INTEL_FORMAT, INTEL_EVENTS | slot_events(8), number=4)
+        tree.pmu("cpu", INTEL_FORMAT, core_events | slot_events(8), number=4)
         for unit in range(2):
-            tree.uncore(f"uncore_imc_{unit}", UNCORE_FORMAT,
+            tree.uncore(f"uncore_imc_{unit}", UNCORE_FORMAT | bits(umask="8-15,32-55"),
                         measured("6.103515625e-5", "MiB", **imc_events)
                         | {"clockticks": "event=0x01,umask=0x00"})
             tree.uncore(f"uncore_cha_{unit}", UNCORE_FORMAT | bits(umask="8-15,32-63", tid_en="16")
@@ -239,14 +258,14 @@ def xeon(model, stepping, packages, imc_events):
     return build
 
 
-def hybrid(model, threads, atom_events, formats=None):
+def hybrid(model, threads, core_events, atom_events, core_format=None, atom_format=None):
     def build(tree):
         half = tree.count // 2
         tree.lay_out(core_of=lambda cpu: cpu - cpu % threads if cpu < half else cpu)
         tree.x86("GenuineIntel", 6, model, 2)
-        tree.pmu("cpu_core", INTEL_FORMAT | (formats or {}), INTEL_EVENTS | slot_events(8),
+        tree.pmu("cpu_core", INTEL_FORMAT | (core_format or {}), core_events | slot_events(8),
                  number=4, cpus=cpu_list(cpu for cpu in tree.online if cpu < half))
-        tree.pmu("cpu_atom", ATOM_FORMAT | (formats or {}), atom_events, number=10,
+        tree.pmu("cpu_atom", ATOM_FORMAT | (atom_format or {}), atom_events, number=10,
                  cpus=cpu_list(cpu for cpu in tree.online if cpu >= half))
         tree.next_type = 11
         tree.uncore("uncore_imc_free_running_0", bits(event="0-7", umask="8-15"),
@@ -257,17 +276,17 @@ def hybrid(model, threads, atom_events, formats=None):
     return build
 
 
-def zen(generation, family, model):
+def zen(generation, family, model, events, controllers=0):
     def build(tree):
         tree.lay_out(threads=2, l3s=2)
         tree.x86("AuthenticAMD", family, model, 1)
-        tree.pmu("cpu", X86_FORMAT | bits(event="0-7,32-35"), AMD_EVENTS, number=4)
+        tree.pmu("cpu", X86_FORMAT | bits(event="0-7,32-35"), events, number=4)
         tree.uncore("amd_l3", bits(event="0-7", umask="8-15", coreid="42-44", enallslices="46",
                                    enallcores="47", sliceid="48-50", threadmask="56-57"),
                     level="l3")
         tree.uncore("amd_df", bits(event="0-7,32-35,59-60", umask="8-15") if generation == 3
                     else bits(event="0-7,32-37", umask="8-15,24-27"))
-        for unit in range(0 if generation == 3 else 2):
+        for unit in range(controllers):
             tree.uncore(f"amd_umc_{unit}", bits(event="0-7", rdwrmask="8-9"))
         tree.power(energy_pkg="event=0x02")
     return build
@@ -295,21 +314,25 @@ def big_little(tree):
 MACHINES = {
     "no_pmu": (4, no_pmu),
     "haswell": (4, four_wide(0x3c, 3, 2, "event=0xd,umask=0x3,cmask=1")),
-    "skylake": (4, four_wide(0x55, 4, 2, "event=0xd,umask=0x1")),
-    "skylake_no_smt": (4, four_wide(0x55, 4, 1, "event=0xd,umask=0x1")),
+    "skylake": (4, four_wide(0x55, 4, 2, "event=0xd,umask=0x1,cmask=1")),
+    "skylake_no_smt": (4, four_wide(0x55, 4, 1, "event=0xd,umask=0x1,cmask=1")),
     "tigerlake": (4, tigerlake),
-    "sapphirerapids": (8, xeon(0x8f, 8, 2, dict(
+    "sapphirerapids": (8, xeon(0x8f, 8, 2, GOLDEN_COVE_EVENTS, dict(
         cas_count_read="event=0x05,umask=0xcf", cas_count_write="event=0x05,umask=0xf0"))),
-    "graniterapids": (4, xeon(0xad, 1, 1, dict(
+    "sapphirerapids_guest": (4, sapphirerapids_guest),
+    "graniterapids": (4, xeon(0xad, 1, 1, REDWOOD_COVE_EVENTS, dict(
         cas_count_read_sch0="event=0x05,umask=0xcf", cas_count_write_sch0="event=0x05,umask=0xf0",
         cas_count_read_sch1="event=0x06,umask=0xcf",
         cas_count_write_sch1="event=0x06,umask=0xf0"))),
-    "alderlake": (16, hybrid(0x97, 2, ATOM_EVENTS)),
-    "meteorlake": (8, hybrid(0xaa, 2, CRESTMONT_EVENTS)),
-    "lunarlake": (8, hybrid(0xbd, 1, SKYMONT_EVENTS, LUNAR_FORMAT)),
-    "zen3": (8, zen(3, 25, 0x01)),
-    "zen4": (8, zen(4, 25, 0x11)),
-    "zen5": (8, zen(5, 26, 0x02)),
+    "alderlake": (16, hybrid(0x97, 2, GOLDEN_COVE_EVENTS, ATOM_EVENTS)),
+    "meteorlake": (8, hybrid(0xaa, 2, REDWOOD_COVE_EVENTS, ATOM_EVENTS,
+                             atom_format=bits("config1", snoop_rsp="0-63"))),
+    "lunarlake": (8, hybrid(0xbd, 1, REDWOOD_COVE_EVENTS, SKYMONT_EVENTS, LUNAR_FORMAT,
+                            LUNAR_FORMAT)),
+    "zen3": (8, zen(3, 25, 0x01, AMD_EVENTS)),
+    "zen4": (8, zen(4, 25, 0x11, ZEN4_EVENTS, controllers=2)),
+    "zen4_linux_6_1": (8, zen(4, 25, 0x11, AMD_EVENTS_OF_LINUX_6_1)),
+    "zen5": (8, zen(5, 26, 0x02, ZEN4_EVENTS, controllers=2)),
     "neoverse_n1": (4, neoverse(0x413fd0c1, 0)),
     "neoverse_n2": (4, neoverse(0x410fd493, 5)),
     "neoverse_n2_early": (4, neoverse(0x410fd490, 5)),
