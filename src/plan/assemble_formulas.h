@@ -1,6 +1,6 @@
 #pragma once
 
-#include "select.h"
+#include "requests.h"
 
 /* The groups that count one request. Only a software event in a strict set can have several. */
 typedef ARRAY(struct plan_group *) group_list;

@@ -92,10 +92,8 @@ static struct packed_group *continued_by(const packed_list *groups, const struct
 
 static int by_id(const void *left, const void *right)
 {
-    return (*(const struct plan_group *const *)left)->id <
-                   (*(const struct plan_group *const *)right)->id
-               ? -1
-               : 1;
+    const struct plan_group *const *a = left, *const *b = right;
+    return ((*a)->id > (*b)->id) - ((*a)->id < (*b)->id);
 }
 
 /* Pairs groups with the open ones that can become them. Returns them in the kernel's order, in

@@ -14,6 +14,8 @@ enum {
 /* The kernel's order of placement, which is the order of packing too. */
 enum precedence { PRECEDENCE_PINNED, PRECEDENCE_CPU, PRECEDENCE_TASK };
 
+enum set_kind { SET_STRICT, SET_RELATED, SET_SINGLE };
+
 /* What a group has to run beside. */
 struct bounds {
     int cpu;
@@ -158,33 +160,35 @@ static bool try_to_join(struct packer *packer, struct plan_group *group, const e
 /* Groups that have some of the events already are tried first, so that fewer are opened twice. */
 static struct packed_group *find_room(struct packer *packer, const struct plan_group *wanted)
 {
-    packed_list own = {0};
-    ARRAY_FOR_EACH (item, &packer->packing.groups) {
-        const struct plan_group *group = &(*item)->group;
+    const packed_list *groups = &packer->packing.groups;
+    struct packed_group *newest[GROUPS_TRIED];
+    size_t count = 0;
+    for (size_t i = groups->count; i-- > 0 && count < GROUPS_TRIED;) {
+        const struct plan_group *group = &groups->items[i]->group;
         if (group->section == wanted->section && text_equal(group->pmu, wanted->pmu) &&
             group->per_package == wanted->per_package && !group->support &&
-            (!(*item)->open || packer->may_grow))
-            ARRAY_APPEND(packer->arena, &own, *item);
+            (!groups->items[i]->open || packer->may_grow))
+            newest[count++] = groups->items[i];
     }
-    for (int sharing = 1; sharing >= 0; sharing--)
-        for (size_t i = own.count > GROUPS_TRIED ? own.count - GROUPS_TRIED : 0; i < own.count; i++)
-            if ((count_shared(&own.items[i]->group, &wanted->members) > 0) == sharing &&
-                try_to_join(packer, &own.items[i]->group, &wanted->members))
-                return own.items[i];
+    for (int overlaps = 1; overlaps >= 0; overlaps--)
+        for (size_t i = count; i-- > 0;)
+            if ((count_shared(&newest[i]->group, &wanted->members) > 0) == overlaps &&
+                try_to_join(packer, &newest[i]->group, &wanted->members))
+                return newest[i];
     return NULL;
 }
 
-/* Puts those of the set that are still to be placed on this PMU into one group. Unless `must`,
- * they are left for later if that group would be out of bounds. */
-static void place(struct packer *packer, const request_list *set, bool strict, bool must)
+/* Puts those of the set that are still to be placed on this PMU into one group. A related set is
+ * left for later if that group would be out of bounds. */
+static void place(struct packer *packer, const request_list *set, enum set_kind kind)
 {
     struct arena *arena = packer->arena;
     request_list requests = {0};
     event_list events = {0};
     ARRAY_FOR_EACH (request, set) {
         if ((*request)->problem ||
-            (!strict && ((*request)->strict || !is_on_pmu(packer, *request) ||
-                         packer->placed[(*request)->number])))
+            (kind != SET_STRICT && ((*request)->strict || !is_on_pmu(packer, *request) ||
+                                    packer->placed[(*request)->number])))
             continue;
         ARRAY_APPEND(arena, &requests, *request);
         ARRAY_APPEND(arena, &events, (*request)->event);
@@ -196,7 +200,7 @@ static void place(struct packer *packer, const request_list *set, bool strict, b
     struct packed_group *packed = find_serving(packer, &fresh->group);
     if (!packed)
         packed = find_room(packer, &fresh->group);
-    if (!packed && !must && !runs(packer, &fresh->group, &events))
+    if (!packed && kind == SET_RELATED && !runs(packer, &fresh->group, &events))
         return;
     if (!packed)
         ARRAY_APPEND(arena, &packer->packing.groups, packed = fresh);
@@ -209,12 +213,12 @@ static void place(struct packer *packer, const request_list *set, bool strict, b
 static void pack_section(struct packer *packer, const struct section_request *section)
 {
     ARRAY_FOR_EACH (set, &section->strict)
-        place(packer, set, true, true);
+        place(packer, set, SET_STRICT);
     if (!text_equal(packer->packing.pmu, "software"))
         ARRAY_FOR_EACH (set, &section->related)
-            place(packer, set, false, false);
+            place(packer, set, SET_RELATED);
     ARRAY_FOR_EACH (request, &section->events)
-        place(packer, &(request_list){request, 1, 1}, false, true);
+        place(packer, &(request_list){request, 1, 1}, SET_SINGLE);
 }
 
 /* A command's sections share one timer, since each takes a counter. */
@@ -310,6 +314,7 @@ static void pack_sections(struct packer *packer, const packed_list *seeds,
             pack_section(packer, *section);
 }
 
+/* Trims the groups from index `from` on to what is asked of them. Those before may be padded. */
 static void remove_unused(struct packer *packer, size_t from)
 {
     packed_list *groups = &packer->packing.groups;
@@ -323,7 +328,8 @@ static void remove_unused(struct packer *packer, size_t from)
     groups->count = kept;
 }
 
-/* Where a process's list would rotate in step with the CPU's, spacers give it another length. */
+/* Adds a process's flexible groups to the outlook, once for all sections that count it. Where its
+ * list would rotate in step with the CPU's, spacers give it another length. */
 static void check_process(struct packer *packer, const struct plan_section *section)
 {
     struct packing *packing = &packer->packing;

@@ -2,6 +2,7 @@
  * value that the next only reads. */
 #include "assemble.h"
 #include "carry.h"
+#include "select.h"
 
 #include <stdlib.h>
 

@@ -223,7 +223,7 @@ static double *play_task(struct arena *arena, struct fit *fit, const struct rota
         outlook->in_step |= fabs(in_phase[i] - coverage[i / phases]) > TOLERANCE ||
                             (misses[i / phases] && coverage[i / phases] > 0);
     for (size_t i = 0; i < length; i++) {
-        coverage[i] = round(coverage[i] * 1e9) / 1e9;
+        coverage[i] = round(coverage[i] * 1e9) / 1e9; /* so that a sum of all ticks is 1 */
         outlook->starved += coverage[i] == 0 ? list->items[i]->requests.count : 0;
     }
     return coverage;

@@ -6,7 +6,8 @@
  * group at the next tick. So a process gets only what the CPU's list leaves at that tick. */
 #pragma once
 
-#include "select.h"
+#include "fit.h"
+#include "requests.h"
 
 struct packed_group {
     struct plan_group group;       /* without its id, name, timer and exports */

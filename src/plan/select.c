@@ -1,8 +1,9 @@
 /* Walks the configuration: its sections, and their events, presets and metrics. */
-#include "selector.h"
+#include "select.h"
 
 #include "base/text.h"
 #include "members.h"
+#include "selector.h"
 
 #include <string.h>
 

@@ -2,74 +2,10 @@
 #pragma once
 
 #include "fit.h"
-
-/* One event that one section asks for on one PMU. */
-struct event_request {
-    struct event event;
-    const struct plan_section *section;
-    enum scope scope;
-    struct cpuset cpus;
-    size_t number; /* among all requests, from 0 */
-    const char *help;
-    unsigned line;
-    bool pinned;
-    bool strict;                 /* it is in one of its section's strict sets */
-    bool exported;               /* if not, it is a hidden input of a formula */
-    const char *health_label;    /* for a hidden input: the name under which its health shows */
-    bool optional;               /* left out without a word */
-    bool per_core_type;          /* other types of core have a request of their own */
-    const struct error *problem; /* why it is not to be opened; or NULL */
-};
-
-typedef ARRAY(struct event_request *) request_list;
-
-/* One formula that one section asks for on one type of core. */
-struct formula_request {
-    struct plan_formula formula; /* as far as it is known before packing */
-    const struct pmu *core;
-    request_list *inputs;                              /* for each of the expression's inputs */
-    request_list events;                               /* all of those */
-    const struct event_request *first[PMU_UNCORE + 1]; /* of those, on each kind of PMU */
-    unsigned line;
-    bool optional, from_catalog;
-    bool is_residency;           /* a C-state's residency over the TSC */
-    const struct error *problem; /* why it is dropped; or NULL */
-};
-
-struct section_request {
-    const struct config_group *config;
-    struct plan_section *section;
-    request_list events;
-    request_list support;        /* each may become a support group */
-    ARRAY(request_list) strict;  /* each must be one kernel group */
-    ARRAY(request_list) related; /* each shares a kernel group on each PMU where it fits */
-    ARRAY(struct formula_request) formulas;
-};
-
-struct requests {
-    ARRAY(struct section_request *) sections; /* in the order in which they are opened */
-    string_list pmus;                         /* each scheduling_pmu that has events to open */
-    size_t count;
-    unsigned reserve_counters;
-};
+#include "requests.h"
 
 /* Sections, events and formulas live in `kept`, for the plan to own; the rest is in `scratch`.
  * After an error in `notes`, nothing has been tried and no PMU is listed. */
 struct requests select_requests(struct arena *kept, struct arena *scratch,
                                 const struct plan_request *request, struct fit *fit,
                                 struct notes *notes);
-
-/* The request whose PMU a group of these events is opened on: the first hardware event, if any. */
-static inline struct event_request *leading_request(const request_list *requests)
-{
-    ARRAY_FOR_EACH (request, requests)
-        if ((*request)->event.pmu_kind != PMU_SOFTWARE)
-            return *request;
-    return requests->items[0];
-}
-
-/* "FILE:LINE: ", or "" for what came from no file. */
-static inline const char *origin_of(struct arena *arena, const struct config *config, unsigned line)
-{
-    return line ? arena_printf(arena, "%s:%u: ", config->file, line) : "";
-}

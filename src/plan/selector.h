@@ -1,8 +1,9 @@
 /* The parts of the select stage. Each calls only those that are declared before it. */
 #pragma once
 
+#include "fit.h"
 #include "presets/presets.h"
-#include "select.h"
+#include "requests.h"
 
 /* The place in the configuration that is being read. Copy it to go deeper. */
 struct selector {
