@@ -16,7 +16,7 @@ static event_list resolve(struct examination *exam, const char *name)
 {
     event_list events = {0};
     struct error ignored;
-    resolver_resolve(exam->prober.survey->resolver, exam->arena, name, MODE_ALL, &events, &ignored);
+    resolver_resolve(exam->tester.survey->resolver, exam->arena, name, MODE_ALL, &events, &ignored);
     return events;
 }
 
@@ -24,13 +24,13 @@ static event_list resolve(struct examination *exam, const char *name)
 static size_t count_free_counters(struct examination *exam, const struct event *event)
 {
     const struct event *members[MOST_COUNTERS];
-    struct trial trial = trial_begin(exam->prober.backend, 0);
+    struct trial trial = trial_begin(exam->tester.backend, 0);
     struct error ignored;
     size_t count = 0;
     for (; count < MOST_COUNTERS; count++) {
         members[count] = event;
-        if (trial.tester.test(&trial.tester, members, count + 1, prober_cpu(&exam->prober, event),
-                              &ignored) != GROUP_RUNS)
+        if (trial.tester.test(&trial.tester, members, count + 1,
+                              event_tester_cpu(&exam->tester, event), &ignored) != GROUP_RUNS)
             break;
     }
     trial_end(&trial);
@@ -42,7 +42,7 @@ static void examine_counters(struct examination *exam)
     event_list events =
         resolve(exam, "perf::branch-misses"); /* no CPU has a fixed counter for it */
     ARRAY_FOR_EACH (event, &events) {
-        if (prober_ask(&exam->prober, event))
+        if (event_tester_ask(&exam->tester, event))
             continue;
         size_t count = count_free_counters(exam, event);
         finding_add(exam, "counters", count ? SEVERITY_OK : SEVERITY_PROBLEM,
@@ -55,7 +55,7 @@ static void examine_counting(struct examination *exam, const char *check, const 
 {
     event_list events = resolve(exam, name);
     ARRAY_FOR_EACH (event, &events) {
-        const struct error *problem = prober_ask(&exam->prober, event);
+        const struct error *problem = event_tester_ask(&exam->tester, event);
         exam->counts |= !problem;
         if (problem && !*event->pmu && problem->cause == CAUSE_UNSUPPORTED)
             continue; /* the missing PMU has a finding of its own */
@@ -72,8 +72,8 @@ static void examine_counting(struct examination *exam, const char *check, const 
 static size_t descriptors_needed(struct examination *exam)
 {
     struct notes notes = {0};
-    exam->prober.assumes_privilege = true;
-    struct plan *plan = prober_plan(&exam->prober, exam->prober.survey->setup.config, &notes);
+    exam->tester.assumes_privilege = true;
+    struct plan *plan = event_tester_plan(&exam->tester, exam->tester.survey->setup.config, &notes);
     size_t needed = 0;
     for (size_t i = 0; plan && i < plan->groups.count; i++) {
         const struct plan_group *group = plan->groups.items[i];
@@ -102,7 +102,7 @@ static void examine_isolation(struct examination *exam)
 {
     const struct cpuset *isolated = &exam->machine->isolated;
     if (cpuset_overlaps(isolated, &exam->machine->online) &&
-        !exam->prober.survey->setup.config->collector.count_isolated)
+        !exam->tester.survey->setup.config->collector.count_isolated)
         finding_add(exam, "isolated", SEVERITY_WARNING,
                     "Set isolated = count in [collector] to count them anyway.",
                     "CPUs %s are isolated, and are skipped since each reading would interrupt them",
@@ -153,7 +153,7 @@ static enum status record(const struct machine *machine, const char *path)
 static enum status doctor(struct survey *survey, const struct invocation *invocation)
 {
     struct examination exam = {
-        .prober = prober_new(survey, invocation->backend),
+        .tester = event_tester_new(survey, invocation->backend),
         .machine = survey->setup.machine,
         .arena = &survey->arena,
         .findings = json_array(),

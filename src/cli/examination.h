@@ -1,12 +1,12 @@
 /* The findings that `doctor` collects about this machine. */
 #pragma once
 
-#include "prober.h"
+#include "event_tester.h"
 
 enum severity { SEVERITY_OK, SEVERITY_WARNING, SEVERITY_PROBLEM };
 
 struct examination {
-    struct prober prober;
+    struct event_tester tester;
     const struct machine *machine;
     struct arena *arena;
     json_t *findings;

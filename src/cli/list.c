@@ -118,11 +118,11 @@ static void list(struct survey *survey, const struct invocation *invocation)
     if (!globs.count)
         ARRAY_APPEND(arena, &globs, "*");
 
-    struct prober prober = prober_new(survey, invocation->backend);
-    json_t *document = listing_make(&prober, &globs, false);
+    struct event_tester tester = event_tester_new(survey, invocation->backend);
+    json_t *document = listing_make(&tester, &globs, false);
     if (is_empty(document)) {
         json_decref(document);
-        document = listing_make(&prober, &globs, true);
+        document = listing_make(&tester, &globs, true);
     }
     if (is_empty(document) && invocation->arguments[0])
         explain_nothing(survey, invocation->arguments[0]);

@@ -4,7 +4,7 @@
 #include "presets/presets.h"
 
 struct list_search {
-    struct prober *prober;
+    struct event_tester *tester;
     const string_list *globs;
     bool in_descriptions;
     json_t *events, *presets, *metrics;
@@ -49,13 +49,13 @@ static void add_event(void *context, const struct event_name *name)
     struct arena scratch = {0};
     event_list events = {0};
     struct error err;
-    if (!resolver_resolve(search->prober->survey->resolver, &scratch, name->name, MODE_ALL, &events,
+    if (!resolver_resolve(search->tester->survey->resolver, &scratch, name->name, MODE_ALL, &events,
                           &err))
         note_outcome(item, "", err.text);
     ARRAY_FOR_EACH (event, &events) {
         /* A server has hundreds of uncore units, and those of one kind are alike. */
         const struct error *problem =
-            prober_ask(search->prober, event->pmu_kind == PMU_UNCORE ? events.items : event);
+            event_tester_ask(search->tester, event->pmu_kind == PMU_UNCORE ? events.items : event);
         note_outcome(item, event->pmu, problem ? problem->text : NULL);
     }
     arena_free(&scratch);
@@ -93,7 +93,7 @@ static void add_planned(struct list_search *search, const struct event_name *nam
     json_t *item = add_item(expr ? search->metrics : search->presets, name);
     if (expr)
         json_object_set_new(item, "expr", json_text(expr));
-    struct config config = *search->prober->survey->setup.config;
+    struct config config = *search->tester->survey->setup.config;
     config.arena = (struct arena){0};
     config.groups.items = NULL;
     config.groups.count = config.groups.capacity = 0;
@@ -102,7 +102,7 @@ static void add_planned(struct list_search *search, const struct event_name *nam
     ARRAY_APPEND(&config.arena, list, (struct config_item){.text = name->name});
 
     struct notes notes = {0};
-    struct plan *plan = prober_plan(search->prober, &config, &notes);
+    struct plan *plan = event_tester_plan(search->tester, &config, &notes);
     if (plan)
         note_plan(item, plan, expr != NULL);
     ARRAY_FOR_EACH (note, &notes.list)
@@ -116,7 +116,7 @@ static void add_planned(struct list_search *search, const struct event_name *nam
 static void add_metric(struct list_search *search, const char *name, const char *source,
                        const char *help, const char *expr)
 {
-    struct arena *arena = &search->prober->survey->arena;
+    struct arena *arena = &search->tester->survey->arena;
     const struct event_name named = {name, source, help ? help : "", NULL};
     const char *key = text_lower(arena, name);
     if (map_get(&search->metric_names, key)) /* of two with one name, the planner takes the first */
@@ -134,7 +134,7 @@ static bool has_event(void *resolver, const char *name)
 static void add_preset_metrics(struct list_search *search, const struct preset *preset,
                                const char *design)
 {
-    struct survey *survey = search->prober->survey;
+    struct survey *survey = search->tester->survey;
     preset_rows rows = preset_select(&survey->arena, preset, design, has_event, survey->resolver);
     ARRAY_FOR_EACH (row, &rows)
         if ((*row)->role == PRESET_METRIC)
@@ -143,7 +143,7 @@ static void add_preset_metrics(struct list_search *search, const struct preset *
 
 static void add_metrics(struct list_search *search)
 {
-    const struct survey *survey = search->prober->survey;
+    const struct survey *survey = search->tester->survey;
     ARRAY_FOR_EACH (metric, &survey->setup.config->metrics)
         add_metric(search, metric->name, "config", metric->help, metric->expr);
     for (const struct preset *const *preset = presets; *preset; preset++) {
@@ -159,11 +159,11 @@ static void add_metrics(struct list_search *search)
         add_metric(search, listed[i].name, "catalog", listed[i].description, listed[i].expr);
 }
 
-json_t *listing_make(struct prober *prober, const string_list *globs, bool in_descriptions)
+json_t *listing_make(struct event_tester *tester, const string_list *globs, bool in_descriptions)
 {
-    struct list_search search = {prober,       globs, in_descriptions, json_array(), json_array(),
+    struct list_search search = {tester,       globs, in_descriptions, json_array(), json_array(),
                                  json_array(), {0}};
-    resolver_list(prober->survey->resolver, add_event, &search);
+    resolver_list(tester->survey->resolver, add_event, &search);
     for (const struct preset *const *preset = presets; *preset; preset++) {
         const struct event_name name = {(*preset)->name, "preset", (*preset)->help, "presets"};
         if (is_wanted(&search, &name))

@@ -5,21 +5,22 @@
 #include "plan/plan.h"
 #include "report.h"
 
-struct prober {
-    struct group_tester tester; /* takes any group of events that each count to fit */
+struct event_tester {
+    struct group_tester any_group; /* takes any group of events that each count to fit */
     struct survey *survey;
     struct backend *backend;
     struct map answers;
     bool assumes_privilege; /* plans as if what is only forbidden were allowed */
 };
 
-struct prober prober_new(struct survey *survey, struct backend *backend);
+struct event_tester event_tester_new(struct survey *survey, struct backend *backend);
 
 /* A CPU that serves the event's PMU, and is not isolated if there is a choice. */
-int prober_cpu(const struct prober *prober, const struct event *event);
+int event_tester_cpu(const struct event_tester *tester, const struct event *event);
 
 /* NULL if the kernel accepts the event; else why it does not count. */
-const struct error *prober_ask(struct prober *prober, const struct event *event);
+const struct error *event_tester_ask(struct event_tester *tester, const struct event *event);
 
 /* The plan for `config`, which may differ from the survey's only in its groups. */
-struct plan *prober_plan(struct prober *prober, const struct config *config, struct notes *notes);
+struct plan *event_tester_plan(struct event_tester *tester, const struct config *config,
+                               struct notes *notes);

@@ -1,12 +1,12 @@
-#include "prober.h"
+#include "event_tester.h"
 
 #include "base/text.h"
 
 #include <inttypes.h>
 
-int prober_cpu(const struct prober *prober, const struct event *event)
+int event_tester_cpu(const struct event_tester *tester, const struct event *event)
 {
-    const struct machine *machine = prober->survey->setup.machine;
+    const struct machine *machine = tester->survey->setup.machine;
     const struct pmu *pmu = machine_pmu(machine, event->pmu);
     const struct cpuset *cpus = pmu ? &pmu->cpus : &machine->online;
     CPUSET_FOR_EACH (cpu, cpus)
@@ -15,18 +15,18 @@ int prober_cpu(const struct prober *prober, const struct event *event)
     return cpuset_next(cpus, 0);
 }
 
-static bool probe(struct prober *prober, const struct event *event, struct error *err)
+static bool probe(struct event_tester *tester, const struct event *event, struct error *err)
 {
-    int cpu = prober_cpu(prober, event);
+    int cpu = event_tester_cpu(tester, event);
     if (cpu < 0)
         return FAIL(err, CAUSE_OFFLINE, "the CPUs of the %s PMU are all offline", event->pmu);
-    return backend_probe(prober->backend, event, cpu, err);
+    return backend_probe(tester->backend, event, cpu, err);
 }
 
-const struct error *prober_ask(struct prober *prober, const struct event *event)
+const struct error *event_tester_ask(struct event_tester *tester, const struct event *event)
 {
     static const struct error none;
-    struct arena *arena = &prober->survey->arena;
+    struct arena *arena = &tester->survey->arena;
     struct error err;
     if (event->foreign) {
         error_set(&err, CAUSE_UNSUPPORTED, "%s", event->foreign);
@@ -39,23 +39,23 @@ const struct error *prober_ask(struct prober *prober, const struct event *event)
             : arena_printf(arena, "%s %" PRIu32 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %d%d",
                            event->pmu, event->type, event->config, event->config1, event->config2,
                            event->exclude_user, event->exclude_kernel);
-    const struct error *answer = map_get(&prober->answers, key);
+    const struct error *answer = map_get(&tester->answers, key);
     if (!answer) {
-        answer = probe(prober, event, &err) ? &none : arena_copy(arena, &err, sizeof err);
-        map_put(arena, &prober->answers, key, answer);
+        answer = probe(tester, event, &err) ? &none : arena_copy(arena, &err, sizeof err);
+        map_put(arena, &tester->answers, key, answer);
     }
     return answer == &none ? NULL : answer;
 }
 
-static enum group_fit ask(struct group_tester *tester, const struct event *const *events,
+static enum group_fit ask(struct group_tester *any_group, const struct event *const *events,
                           size_t count, int cpu, struct error *err)
 {
     (void)cpu;
-    struct prober *prober = (struct prober *)tester;
+    struct event_tester *tester = (struct event_tester *)any_group;
     for (size_t i = 0; i < count; i++) {
-        const struct error *problem = prober_ask(prober, events[i]);
+        const struct error *problem = event_tester_ask(tester, events[i]);
         if (problem &&
-            !(prober->assumes_privilege && problem->cause == CAUSE_PERMISSION && *events[i]->pmu)) {
+            !(tester->assumes_privilege && problem->cause == CAUSE_PERMISSION && *events[i]->pmu)) {
             *err = *problem;
             return GROUP_REFUSED;
         }
@@ -63,18 +63,19 @@ static enum group_fit ask(struct group_tester *tester, const struct event *const
     return GROUP_RUNS;
 }
 
-struct prober prober_new(struct survey *survey, struct backend *backend)
+struct event_tester event_tester_new(struct survey *survey, struct backend *backend)
 {
-    return (struct prober){.tester = {ask}, .survey = survey, .backend = backend};
+    return (struct event_tester){.any_group = {ask}, .survey = survey, .backend = backend};
 }
 
-struct plan *prober_plan(struct prober *prober, const struct config *config, struct notes *notes)
+struct plan *event_tester_plan(struct event_tester *tester, const struct config *config,
+                               struct notes *notes)
 {
     const struct plan_request request = {
         .config = config,
-        .machine = prober->survey->setup.machine,
-        .resolver = prober->survey->resolver,
-        .tester = &prober->tester,
+        .machine = tester->survey->setup.machine,
+        .resolver = tester->survey->resolver,
+        .tester = &tester->any_group,
     };
     return plan_build(&request, notes);
 }
