@@ -20,6 +20,21 @@ groups:
           / ignoring (category) group_left ()
           (sum by (job, instance, mode) (rate(pmu_cpu_topdown_slots_total[5m])) > 0)
 
+      # The two above blend a hybrid CPU's types of core. These keep them apart.
+      - record: instance_pmu:pmu_cpu_instructions_per_cycle:ratio_rate5m
+        expr: |
+          sum by (job, instance, pmu) (rate(pmu_cpu_events_total{event="instructions"}[5m])
+            and ignoring (event) rate(pmu_cpu_events_total{event="cycles"}[5m]))
+          /
+          (sum by (job, instance, pmu) (rate(pmu_cpu_events_total{event="cycles"}[5m])
+            and ignoring (event) rate(pmu_cpu_events_total{event="instructions"}[5m])) > 0)
+
+      - record: instance_pmu_category:pmu_cpu_topdown_slots:ratio_rate5m
+        expr: |
+          sum by (job, instance, pmu, mode, category) (rate(pmu_cpu_topdown_slots_total[5m]))
+          / ignoring (category) group_left ()
+          (sum by (job, instance, pmu, mode) (rate(pmu_cpu_topdown_slots_total[5m])) > 0)
+
       - record: instance:pmu_uncore_memory_bytes:rate5m
         expr: |
           sum by (job, instance) (rate(pmu_uncore_bytes_total{event=~"memory-(reads|writes).*"}[5m]))

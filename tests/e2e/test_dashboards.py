@@ -47,12 +47,17 @@ def rules_in(file):
     return yaml.safe_load((RULES / file).read_text())["groups"][0]["rules"]
 
 
-def start_full_host(folder):
-    """Counts what docs/dashboards.md says fills every panel, and has something for each table."""
-    root = shutil.copytree(MACHINES / "sapphirerapids", folder / "root", symlinks=True)
+def machine_with_services(machine, folder):
+    root = shutil.copytree(MACHINES / machine, folder / "root", symlinks=True)
     for cgroup in "", "system.slice", "system.slice/a.service", "system.slice/b.service":
         (root / "sys/fs/cgroup" / cgroup).mkdir(parents=True)
         (root / "sys/fs/cgroup" / cgroup / "cgroup.procs").touch()
+    return root
+
+
+def start_full_host(folder):
+    """Counts what docs/dashboards.md says fills every panel, and has something for each table."""
+    root = machine_with_services("sapphirerapids", folder)
     (root / f"proc/{os.getpid()}").symlink_to(f"/proc/{os.getpid()}")
     documented = re.search(r"```ini\n([^`]*)", (SOURCE / "docs/dashboards.md").read_text())[1]
     node_perf = re.findall(r'event="(.*)"', (RULES / "node-perf.rules.yml").read_text())
@@ -66,29 +71,31 @@ def start_full_host(folder):
 class Grafana:
     """Asks what Grafana would ask, always for the same moment."""
 
-    def __init__(self, prometheus, full, bare):
+    def __init__(self, prometheus, **hosts):
         self.prometheus = prometheus
-        self.full, self.bare = (f"127.0.0.1:{host.port}" for host in (full, bare))
+        self.hosts = {name: f"127.0.0.1:{host.port}" for name, host in hosts.items()}
         self.time = time.time()
 
-    def expand(self, dashboard, text, instance):
+    def expand(self, dashboard, text, instance, pmu="cpu"):
         values = {"__rate_interval": "1m"}
         for variable in DASHBOARDS[dashboard]["templating"]["list"]:
             values[variable["name"]] = (variable.get("allValue")
                                         or variable.get("current", {}).get("value"))
-        values["instance"] = instance
+        values |= {"instance": self.hosts.get(instance, instance), "pmu": pmu}
         return re.sub(r"\$(\w+)", lambda found: values[found[1]], text)
 
     def query(self, expression):
         return self.prometheus.query(expression, time=self.time)
 
-    def lines(self, dashboard, title, instance=None):
-        """A panel's values by legend. Each of its queries must answer."""
+    def lines(self, dashboard, title, instance="full", **variables):
+        """A panel's values by legend, with hosts by name. Each of its queries must answer."""
         lines = {}
         for target in PANELS[dashboard, title]["targets"]:
-            rows = self.query(self.expand(dashboard, target["expr"], instance or self.full))
+            rows = self.query(self.expand(dashboard, target["expr"], instance, **variables))
             assert rows, f"no data for {target['expr']}"
             for labels, value in rows:
+                labels |= {"instance": name for name, address in self.hosts.items()
+                           if labels.get("instance") == address}
                 legend = re.sub(r"{{(\w+)}}", lambda found: labels[found[1]],
                                 target.get("legendFormat", ""))
                 assert math.isfinite(value) and (not legend or legend not in lines)
@@ -96,22 +103,29 @@ class Grafana:
         return lines
 
 
-@pytest.fixture(scope="module")
-def grafana(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dashboards")
-    hosts = [start_full_host(folder / "full")]
+def watch(folder, **starters):
+    """Yields a Grafana whose Prometheus scrapes the hosts that these functions start."""
+    hosts = {}
     try:
-        hosts.append(Exporter(folder / "bare", None, root_flag("no_pmu"), **simulated()))
+        for name, start in starters.items():
+            hosts[name] = start(folder / name)
         node_perf = folder / "node-perf.yml"
         node_perf.write_text((RULES / "node-perf.rules.yml").read_text().replace("15s", "1s"))
         rules = RULES / "recording.rules.yml", RULES / "alerts.rules.yml", node_perf
-        scrape_job = job(*(host.port for host in hosts))
+        scrape_job = job(*(host.port for host in hosts.values()))
         with Prometheus(folder / "prometheus", scrape_job, rule_files=rules) as prometheus:
-            prometheus.wait("count(sum_over_time(up[1m]) >= 5) == 2")
-            yield Grafana(prometheus, *hosts)
+            prometheus.wait(f"count(sum_over_time(up[1m]) >= 5) == {len(hosts)}")
+            yield Grafana(prometheus, **hosts)
     finally:
-        for host in hosts:
+        for host in hosts.values():
             host.stop()
+
+
+@pytest.fixture(scope="module")
+def grafana(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dashboards")
+    yield from watch(folder, full=start_full_host,
+                     bare=lambda home: Exporter(home, None, root_flag("no_pmu"), **simulated()))
 
 
 @pytest.mark.parametrize("dashboard, title", PANELS)
@@ -128,7 +142,7 @@ def test_variables_have_values(grafana, dashboard):
     assert variables["datasource"]["type"] == "datasource" and "instance" in variables
     for variable in variables.values():
         if variable["type"] == "query":
-            query = grafana.expand(dashboard, variable["query"], grafana.full)
+            query = grafana.expand(dashboard, variable["query"], "full")
             selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", query).groups()
             assert grafana.prometheus.api(f"label/{label}/values", **{"match[]": selector})
 
@@ -155,18 +169,19 @@ def test_known_feed_gives_the_known_value(grafana, dashboard, title, unit, expec
 def test_known_feed_gives_the_known_shares(grafana):
     for panel in (("host", "Top-down"), ("fleet", "Top-down"),
                   ("workloads", "Top-down of the cgroups")):
-        assert grafana.lines(*panel) == pytest.approx(SHARES, rel=0.01)
+        shares = {legend.split()[-1]: share for legend, share in grafana.lines(*panel).items()}
+        assert shares == pytest.approx(SHARES, rel=0.01)
     details = grafana.lines("host", "Top-down, level 2")
     assert (details["memory_bound"], details["core_bound"]) == pytest.approx((0.25, 0.05), rel=0.01)
     misses = grafana.lines("host", "Misses for each thousand instructions")
-    assert misses["cache-misses"] == pytest.approx(2, rel=0.01)
+    assert misses["cpu cache-misses"] == pytest.approx(2, rel=0.01)
 
 
 def test_host_with_no_pmu_still_fills_panels_and_invents_no_ipc(grafana):
     for title in "$event by CPU", "Scheduler and page faults", "Coverage", "Events with a problem":
-        assert grafana.lines("host", title, grafana.bare)
+        assert grafana.lines("host", title, "bare")
     with pytest.raises(AssertionError, match="no data"):
-        grafana.lines("host", "IPC", grafana.bare)
+        grafana.lines("host", "IPC", "bare")
     assert grafana.lines("fleet", "Hosts", ".+") == {"": 2}
     assert grafana.lines("fleet", "Hosts with a PMU", ".+") == {"": 1}
     assert len(grafana.lines("fleet", "Most context switches", ".+")) == 2
@@ -182,8 +197,8 @@ def test_alerts_read_real_series_and_see_only_the_faults(grafana):
         assert grafana.query(re.split(r"==|<|>", rule["expr"])[0]), rule["alert"]
     pending = {(labels["alertname"], labels["instance"], labels.get("event"))
                for labels, _ in grafana.query("ALERTS")}
-    assert pending == {("PmuEventDown", grafana.full, "alignment-faults"),
-                       ("PmuTargetsSkipped", grafana.full, None)}
+    assert pending == {("PmuEventDown", grafana.hosts["full"], "alignment-faults"),
+                       ("PmuTargetsSkipped", grafana.hosts["full"], None)}
 
 
 def test_promtool_accepts_the_files_and_the_rules_pass_their_tests():
