@@ -1,8 +1,7 @@
 /* inih skips comment lines, splits keys from values and recognises continuation lines. It takes its
  * input from read_piece, which makes up for what inih lacks:
  *
- * - It knows only "\n" as a line end, and only ASCII blanks and quotes. read_line converts the
- * rest.
+ * - It knows only "\n" as a line end, and only ASCII blanks. read_line converts the others.
  * - Its buffer holds 200 bytes. A longer line is handed over in pieces, which it takes for
  *   continuation lines.
  * - It takes every indented line for a continuation. An indented key is handed over unindented.
@@ -23,8 +22,7 @@
 #include <string.h>
 
 /* A control character, which no accepted file holds. It keeps inih from trimming the blanks beside
- * it, and from seeing a comment in the ";" or "#" after it. It is removed from what inih returns.
- */
+ * it, and from seeing a comment in the ";" or "#" after it. take_value removes it again. */
 #define ESCAPE '\x01'
 
 /* The entry that is being read, which further lines may continue. */

@@ -9,13 +9,13 @@ bool is_quote(char byte);
  * the end of a word, so an apostrophe does not. */
 size_t quoted_length(const char *text);
 
-/* A value as one line, without the quotes around it. */
+/* The value with its lines joined by spaces, and without any quotes around it. */
 char *value_unwrap(struct arena *arena, const char *text);
 
-/* Names that hold no space, so quotes around one or all of them mean nothing. */
+/* For names that cannot hold a space. Quotes around one name, or around the list, are ignored. */
 bool split_words(struct arena *arena, const char *text, unsigned line, config_list *list,
                  struct error *err);
 
-/* Paths and process names, where quotes keep an item whole. */
+/* For paths and process names. Quotes keep an item with spaces or commas whole. */
 bool split_phrases(struct arena *arena, const char *text, unsigned line, config_list *list,
                    struct error *err);

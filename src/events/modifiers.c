@@ -44,7 +44,8 @@ static const char *why_misleading(const struct event *event, enum mode_support s
     return NULL;
 }
 
-/* What is still counted, in one spelling however it was asked for: ":u", ":kH". */
+/* Appends the modifiers for what is still counted, such as ":u" or ":kH". They are always spelled
+ * alike, so that one event has one label however the user wrote it. */
 static const char *label_with(struct arena *arena, const char *label, unsigned excluded)
 {
     char suffix[sizeof ":" MODIFIER_LETTERS] = ":", *end = suffix + 1;

@@ -18,7 +18,7 @@ struct resolver {
     const struct config *config;
     pmu_list cores; /* never empty: a machine with no core PMU has one that is named "" */
     struct catalog catalog;
-    struct map folders;          /* what resolver_folder has read */
+    struct map folders;          /* the cache of resolver_folder */
     string_list spellings;       /* all names, gathered for the first suggestion */
     struct libpfm_state *libpfm; /* made when a name first reaches that library */
     struct apple_chip *apple;    /* on a Mac, made when a name first needs its database */
@@ -85,7 +85,7 @@ struct event event_on(const struct pmu *pmu, const char *source, const char *lab
 const string_list *resolver_folder(struct resolver *resolver, const struct pmu *pmu,
                                    const char *folder);
 
-/* The folder's own spelling of an entry, or NULL. */
+/* Finds an entry of that subfolder, ignoring case. Returns sysfs's spelling of it, or NULL. */
 const char *resolver_entry(struct resolver *resolver, const struct pmu *pmu, const char *folder,
                            const char *name);
 

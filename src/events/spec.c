@@ -80,7 +80,7 @@ static char *trimmed(struct arena *arena, const char *text, size_t length)
 }
 
 /* Like strcspn, but passes over quoted text. */
-static size_t span_to(const char *text, const char *stops)
+static size_t length_until(const char *text, const char *stops)
 {
     size_t at = 0;
     for (; text[at] && !strchr(stops, text[at]); at++) {
@@ -114,7 +114,7 @@ bool terms_parse(struct arena *arena, const char *text, term_list *terms, struct
     if (strlen(text) > LONGEST_SPEC)
         return FAIL(err, CAUSE_INVALID, "the terms are over the limit of %d bytes", LONGEST_SPEC);
     while (*(text += strspn(text, ", \t\n"))) {
-        size_t length = span_to(text, ","), name_length = strcspn(text, "=,");
+        size_t length = length_until(text, ","), name_length = strcspn(text, "=,");
         struct term term = {.name = trimmed(arena, text, name_length)};
         if (text[name_length] == '=')
             term.value = unquoted(trimmed(arena, text + name_length + 1, length - name_length - 1));
@@ -143,7 +143,7 @@ static bool parse_pmu_form(struct arena *arena, const char *text, struct spec *s
                            struct typed_modifiers *modifiers, struct error *err)
 {
     const char *inside = strchr(text, '/') + 1;
-    size_t length = span_to(inside, "/");
+    size_t length = length_until(inside, "/");
     spec->pmu = trimmed(arena, text, (size_t)(inside - 1 - text));
     if (!inside[length])
         return FAIL(err, CAUSE_INVALID,
@@ -199,7 +199,7 @@ static size_t member_length(const char *text)
     size_t length = strcspn(text, "/,} \t\n");
     if (text[length] != '/')
         return length;
-    length += 1 + span_to(text + length + 1, "/");
+    length += 1 + length_until(text + length + 1, "/");
     return length + strcspn(text + length, ",} \t\n");
 }
 
