@@ -1,6 +1,7 @@
 /* A frame as Prometheus text 0.0.4 or OpenMetrics 1.0. */
 #pragma once
 
+#include "base/buffer.h"
 #include "series/frame.h"
 
 struct reload_state {

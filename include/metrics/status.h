@@ -1,6 +1,7 @@
 /* What the status page shows, as JSON. */
 #pragma once
 
+#include "base/buffer.h"
 #include "series/frame.h"
 
 /* The earlier frames that rates are taken against. Zeroed, it is empty. For one thread at a time.

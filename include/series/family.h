@@ -1,7 +1,6 @@
 /* What names a series: its family, its target and its labels. */
 #pragma once
 
-#include "base/buffer.h"
 #include "targets/targets.h"
 
 enum { MOST_FAMILY_LABELS = 5 };
@@ -26,6 +25,9 @@ struct series_id {
     const struct family *family;
     const struct target *target; /* NULL for a series about the exporter or the whole machine */
     const char *labels[MOST_FAMILY_LABELS]; /* a value for each of the family's */
+    /* Once it is kept: the series as Prometheus writes it, up to the value. */
+    const char *text;
+    size_t length;
 };
 
 /* The one order of series, in which a family's are side by side. 0 means the same series. */
@@ -47,5 +49,5 @@ typedef ARRAY(struct label) label_list;
 label_list series_id_labels(struct arena *arena, const struct series_id *id);
 const char *series_id_name(struct arena *arena, const struct series_id *id);
 
-/* Appends the series as Prometheus writes it, up to the value: `name{label="value"} `. */
-void series_id_write(const struct series_id *id, struct buffer *out);
+/* Copies the labels into the arena, and writes the text there: `name{label="value"} `. */
+void series_id_keep(struct arena *arena, struct series_id *id);

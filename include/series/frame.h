@@ -16,28 +16,31 @@ static inline void total_add(wide *total, wide amount)
         *total = ~(wide)0;
 }
 
-/* One series in a frame. */
-struct sample {
-    wide total; /* the value is total * scale; a formula's gauge has a total of 1 */
-    double scale;
-    const struct series_id *id;
-    const char *text;       /* from series_id_write, made once for the series' whole life */
-    uint32_t length;        /* of the text */
-    uint32_t sequence : 31; /* rises in the order in which the plan asked for the series */
-    bool present : 1;       /* false while it is withheld */
-};
-
-double sample_value(const struct sample *sample);
-
-/* The state of one event on one PMU, over all targets of a scope. */
+/* What is behind one pmu_event_up: the state of an event on one PMU, over all targets of a scope.
+ */
 struct health {
-    const char *event, *pmu, *group, *help;
-    enum scope scope;
+    const char *help;
     bool required;
+    bool lasting;       /* the problem is the plan's, and not one reading's */
     enum cause problem; /* CAUSE_NONE while it is up */
     const char *why;
-    double enabled, running; /* in the last interval */
+    wide enabled, running; /* in the last interval */
 };
+
+/* One series in a frame. */
+struct sample {
+    wide total; /* the value is total * scale; a metric has a total of 1 */
+    double scale;
+    const struct series_id *id;
+    struct health *health; /* only for a pmu_event_up */
+    uint32_t sequence;     /* rises in the order in which the plan asked for the series */
+    bool present;          /* false while it is withheld */
+};
+
+static inline double sample_value(const struct sample *sample)
+{
+    return (double)sample->total * sample->scale;
+}
 
 /* What the collectors say of themselves and of the machine. */
 struct frame_stats {
@@ -46,18 +49,26 @@ struct frame_stats {
     size_t cpus, cores, packages;
 };
 
+/* An arena that is freed when its last holder lets go. It lets a frame outlive its series. */
+struct shared_arena {
+    struct arena arena;
+    atomic_size_t holders;
+    ARRAY(struct shared_arena *) held; /* others, which it lets go of then */
+    _Alignas(wide) char room[];
+};
+
+/* The caller is its first holder. The room is not zeroed. */
+struct shared_arena *shared_arena_new(size_t room);
+void shared_arena_release(struct shared_arena *shared);
+
 struct frame {
+    struct shared_arena *memory;
     uint64_t time;
     struct frame_stats stats;
     ARRAY(struct sample) samples; /* in the order of series_id_compare */
-    ARRAY(struct health) health;  /* in the order of the plan */
-
-    struct arena arena;
-    ARRAY(struct shared_arena *) borrowed;
-    atomic_size_t holders;
 };
 
-/* Each frame_hold needs a frame_release, and the last release frees. NULL is allowed. */
+/* Each frame_hold needs a frame_release, which also takes NULL. */
 const struct frame *frame_hold(const struct frame *frame);
 void frame_release(const struct frame *frame);
 

@@ -22,9 +22,9 @@ struct part {
     double scale; /* of its amounts. If a series' scale changes, its total is converted. */
     /* Two sections can match one workload. A series takes parts from one owner, the first. */
     const char *owner;
-    struct series *health; /* goes down whenever the series is withheld; or NULL */
+    struct health *health; /* goes down whenever the series is withheld; or NULL */
 
-    /* For an input of a formula, which also decides the family and the labels. */
+    /* For an input of a formula. */
     const struct plan_formula *formula;
     uint64_t since; /* when the input starts counting */
 };
@@ -33,15 +33,28 @@ struct part {
  * NULL if the series has another owner, or a formula with other inputs. */
 struct series *store_add_part(struct store *store, const struct part *part);
 
-/* An event's pmu_event_up. It is down for good if `health` has a problem already. */
-struct series *store_add_health(struct store *store, const struct health *health);
-
-/* Undoes either of the above. A series that has no part left by the next frame leaves it. */
+/* A series that has no part left by the next frame leaves it. */
 void store_remove_part(struct store *store, struct series *series);
 
-/* A workload that loses its last part from now on keeps its totals until `expires`, in case it
- * returns. If it has `ended`, they are final and are shown meanwhile. */
-void store_set_grace(struct store *store, uint64_t expires, bool ended);
+/* A workload that loses its last part keeps its totals until they expire, in case it returns. */
+struct grace {
+    uint64_t expires;
+    bool ended; /* its totals are final, so they are shown meanwhile */
+};
+
+/* For the workloads that lose their parts from now on. */
+void store_set_grace(struct store *store, struct grace grace);
+
+/* A series that has no target and takes no reports. It stays until its family is cleared. */
+struct series *store_set_constant(struct store *store, struct series_id id, uint64_t value);
+void store_clear_family(struct store *store, const struct family *family);
+
+/* An event has one pmu_event_up for each scope and PMU, with the group and the help that it was
+ * first declared with. The health lasts as long as the store. Finding it may give NULL. */
+struct health *store_declare_health(struct store *store, enum scope scope, const char *pmu,
+                                    const char *event, const char *group, const char *help);
+struct health *store_find_health(struct store *store, enum scope scope, const char *pmu,
+                                 const char *event);
 
 /* A part's report. A counter adds the amounts to its total; a gauge is the sum of the latest. */
 void series_add(struct series *series, wide amount, const struct part_report *report);

@@ -23,7 +23,7 @@ struct row {
 struct sheet {
     struct arena arena;
     ARRAY(struct row *) rows;
-    const struct frame *frame;
+    ARRAY(const struct series_id *) health;
 };
 
 static bool is_slots(const struct row *row)
@@ -53,9 +53,11 @@ static struct row *find_row(struct sheet *sheet, const struct series_id *id)
 
 static struct sheet fill_sheet(const struct frame *before, const struct frame *frame)
 {
-    struct sheet sheet = {.frame = frame};
+    struct sheet sheet = {0};
     const change_list changes = frame_changes(&sheet.arena, before, frame);
     ARRAY_FOR_EACH (change, &changes) {
+        if (change->sample->health)
+            ARRAY_APPEND(&sheet.arena, &sheet.health, change->sample->id);
         if (!change->sample->id->family->scoped)
             continue;
         struct row *row = find_row(&sheet, change->sample->id);
@@ -92,11 +94,14 @@ static double sum_beside(const struct sheet *sheet, const struct row *like,
 
 static double coverage_of(const struct sheet *sheet, const struct row *row)
 {
-    ARRAY_FOR_EACH (health, &sheet->frame->health)
-        if (health->scope == row->target.scope && text_equal(health->event, row->name) &&
-            text_equal(health->pmu, row->pmu))
-            return sum_beside(sheet, row, &family_running, health->group) /
-                   sum_beside(sheet, row, &family_enabled, health->group);
+    ARRAY_FOR_EACH (up, &sheet->health) {
+        const char *group = series_id_label(*up, "event_group");
+        const struct series_id own = {
+            .labels = {scope_name(row->target.scope), row->pmu, row->name, group}};
+        if (series_id_compare_labels(*up, &own) == 0)
+            return sum_beside(sheet, row, &family_running, group) /
+                   sum_beside(sheet, row, &family_enabled, group);
+    }
     return NAN;
 }
 

@@ -35,6 +35,5 @@ struct collector {
     /* Reports on each of its parts, and adds to `stats`. Any thread calls it, holding the lock. */
     void (*read)(struct collector *collector, uint64_t now, struct frame_stats *stats);
 
-    /* The store is freed next, so the parts need not be removed. */
     void (*destroy)(struct collector *collector);
 };

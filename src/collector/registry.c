@@ -1,13 +1,12 @@
 #include "collector/registry.h"
 
-#include "inventory_collector.h"
+#include "machine_series.h"
 #include "perf/perf_collector.h"
 
 #include <stdlib.h>
 
 static struct collector *(*const constructors[])(const struct collector_options *) = {
     perf_collector_new,
-    inventory_collector_new,
 };
 
 struct registry {
@@ -18,7 +17,8 @@ struct registry {
 
     pthread_mutex_t lock; /* over the store and what follows */
     const struct frame *latest;
-    uint64_t min_interval, readings;
+    struct frame_stats stats; /* before the collectors add theirs */
+    uint64_t min_interval;
 };
 
 struct registry *registry_new(struct backend *backend, const struct clock *clock,
@@ -54,7 +54,8 @@ static void read_if_due(struct registry *registry, bool force)
     if (!force && !store_has_changed(store) &&
         now - registry->latest->time < registry->min_interval)
         return;
-    struct frame_stats stats = {.readings = ++registry->readings};
+    registry->stats.readings++;
+    struct frame_stats stats = registry->stats;
     for (size_t i = 0; i < COUNT_OF(constructors); i++)
         registry->collectors[i]->read(registry->collectors[i], now, &stats);
     stats.read_duration = clock_now(registry->options.clock) - now;
@@ -89,9 +90,10 @@ void registry_apply(struct registry *registry, const struct plan *plan,
                                   !workloads_equal(&targets->workloads, &last.targets->workloads));
     registry->min_interval = plan->settings.min_interval;
     /* A workload that a new plan leaves out may well still run, so its totals would lie flat. */
-    store_set_grace(registry->options.store,
-                    clock_now(registry->options.clock) + plan->settings.grace_period,
-                    plan == last.plan);
+    const struct grace grace = {clock_now(registry->options.clock) + plan->settings.grace_period,
+                                plan == last.plan};
+    store_set_grace(registry->options.store, grace);
+    machine_series_set(registry->options.store, &registry->stats, &registry->request, &last);
     pthread_mutex_unlock(&registry->lock);
 
     for (size_t i = 0; i < COUNT_OF(constructors); i++)

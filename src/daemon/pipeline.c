@@ -52,10 +52,11 @@ static bool opened_enough(struct pipeline *pipeline, struct notes *notes)
     if (!frame->stats.open_groups && !targets_are_planned(pipeline->plan, SCOPE_CGROUP) &&
         !targets_are_planned(pipeline->plan, SCOPE_PROCESS))
         notes_add(notes, LOG_LEVEL_ERROR, "nothing can be counted here: no group could be opened");
-    ARRAY_FOR_EACH (health, &frame->health) {
-        if (health->required && health->problem && health->problem != CAUSE_NOT_SCHEDULED)
+    ARRAY_FOR_EACH (sample, &frame->samples) {
+        const struct health *health = sample->health;
+        if (health && health->required && health->problem && health->problem != CAUSE_NOT_SCHEDULED)
             notes_add(notes, LOG_LEVEL_ERROR, "cannot count %s: %s (its group has required = true)",
-                      health->event, health->why);
+                      series_id_label(sample->id, "event"), health->why);
     }
     frame_release(frame);
     return notes->errors == errors;

@@ -6,137 +6,122 @@
 
 #include <string.h>
 
+enum { EXPORTER_SERIES = 13 }; /* the calls in put_exporter */
+
 static const struct family event_problem = {"pmu_event_problem", "Why an event is down.",
                                             FAMILY_GAUGE,
                                             .labels = {"scope", "pmu", "event", "reason"}};
 
+struct writer {
+    struct buffer *out;
+    bool openmetrics;
+    struct series_id last;
+};
+
 /* OpenMetrics leaves the type's suffix out of a family's name. The older format has no info type.
  */
-static void put_header(struct buffer *out, const struct family *family, const char *line,
-                       bool openmetrics)
+static void put_header(struct writer *writer, const struct series_id *id)
 {
-    static const struct {
-        const char *type, *openmetrics_type, *suffix;
-    } types[] = {[FAMILY_COUNTER] = {" counter\n", " counter\n", "_total"},
-                 [FAMILY_GAUGE] = {" gauge\n", " gauge\n", ""},
-                 [FAMILY_INFO] = {" gauge\n", " info\n", "_info"}};
-    size_t length = strcspn(line, "{ ") - (openmetrics ? strlen(types[family->type].suffix) : 0);
-    buffer_puts(out, "# HELP ");
-    buffer_append(out, line, length);
-    buffer_putc(out, ' ');
-    buffer_puts(out, family->help);
-    buffer_puts(out, "\n# TYPE ");
-    buffer_append(out, line, length);
-    buffer_puts(out, openmetrics ? types[family->type].openmetrics_type : types[family->type].type);
+    enum family_type type = id->family->type;
+    size_t length = strcspn(id->text, "{ ");
+    if (writer->openmetrics && type != FAMILY_GAUGE)
+        length -= strlen(type == FAMILY_COUNTER ? "_total" : "_info");
+    const char *name = type == FAMILY_COUNTER                       ? " counter\n"
+                       : type == FAMILY_INFO && writer->openmetrics ? " info\n"
+                                                                    : " gauge\n";
+    char *at = buffer_reserve(writer->out, 2 * length + strlen(id->family->help) + 32);
+    at = (char *)memcpy(stpcpy(at, "# HELP "), id->text, length) + length;
+    at = stpcpy(stpcpy(stpcpy(at, " "), id->family->help), "\n# TYPE ");
+    at = stpcpy((char *)memcpy(at, id->text, length) + length, name);
+    writer->out->length = (size_t)(at - writer->out->data);
+    writer->last = *id;
 }
 
-static void put_value(struct buffer *out, const struct sample *sample)
+static inline void put_sample(struct writer *writer, const struct sample *sample)
 {
-    char *at = buffer_reserve(out, sample->length + LONGEST_NUMBER);
-    memcpy(at, sample->text, sample->length);
-    out->length = (size_t)(number_write(at + sample->length, sample) - out->data);
+    const struct series_id *id = sample->id;
+    if (id->family != writer->last.family ||
+        (id->family->scoped && id->target->scope != writer->last.target->scope))
+        put_header(writer, id);
+    char *at = buffer_reserve(writer->out, id->length + LONGEST_NUMBER);
+    memcpy(at, id->text, id->length);
+    writer->out->length = (size_t)(number_write(at + id->length, sample) - writer->out->data);
 }
 
-static void put_samples(const struct frame *frame, bool openmetrics, struct buffer *out)
+static void put_problem(struct writer *writer, const struct sample *up)
 {
-    const struct series_id *last = NULL;
-    ARRAY_FOR_EACH (sample, &frame->samples) {
-        const struct series_id *id = sample->id;
-        if (!sample->present)
-            continue;
-        if (!last || id->family != last->family ||
-            (id->family->scoped && id->target->scope != last->target->scope))
-            put_header(out, id->family, sample->text, openmetrics);
-        put_value(out, sample);
-        last = id;
-    }
+    struct arena scratch = {0};
+    struct series_id id = *up->id; /* the same labels, with the reason for the group */
+    id.family = &event_problem;
+    id.labels[3] = cause_name(up->health->problem);
+    series_id_keep(&scratch, &id);
+    put_sample(writer, &(struct sample){1, 1, .id = &id});
+    arena_free(&scratch);
 }
 
-static void put_problems(const struct frame *frame, bool openmetrics, struct buffer *out)
+/* `text` is the name and a space. */
+static void put_own(struct writer *writer, enum family_type type, const char *text, uint64_t total,
+                    double scale, const char *help)
 {
-    size_t start = out->length;
-    ARRAY_FOR_EACH (health, &frame->health) {
-        if (!health->problem)
-            continue;
-        if (out->length == start)
-            put_header(out, &event_problem, event_problem.name, openmetrics);
-        series_id_write(&(struct series_id){&event_problem,
-                                            .labels = {scope_name(health->scope), health->pmu,
-                                                       health->event, cause_name(health->problem)}},
-                        out);
-        buffer_puts(out, "1\n");
-    }
+    const struct series_id id = {&(struct family){.help = help, type}, .text = text, strlen(text)};
+    put_sample(writer, &(struct sample){total, scale, .id = &id});
+    writer->last.family = NULL;
 }
 
-/* These are taken at the scrape, and not at the reading. Returns how many there are. */
-static size_t put_exporter(const struct frame_stats *stats, struct reload_state reload,
-                           bool openmetrics, struct buffer *out)
+static void put_exporter(struct writer *writer, const struct frame_stats *stats,
+                         struct reload_state reload)
 {
+    put_own(writer, FAMILY_COUNTER, "pmu_exporter_reads_total ", stats->readings, 1,
+            "Times the counters were read.");
+    put_own(writer, FAMILY_COUNTER, "pmu_exporter_read_errors_total ", stats->read_errors, 1,
+            "Failed reads of a group.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_read_duration_seconds ", stats->read_duration, 1e-9,
+            "Time the last reading took.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_groups ", stats->open_groups, 1,
+            "Counter groups open.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_counters ", stats->descriptors, 1,
+            "Counters open.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_config_last_reload_successful ", reload.successful,
+            1, "Whether the last reload succeeded.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_config_last_reload_success_timestamp_seconds ",
+            (uint64_t)reload.succeeded_at, 1, "When the configuration was loaded.");
     struct process_usage usage = {0};
-    bool has_usage = system_process_usage(&usage);
-    const struct {
-        const char *name, *help;
-        enum family_type type;
-        bool known, in_nanoseconds;
-        uint64_t value;
-    } rows[] = {
-        // clang-format off
-        {"pmu_exporter_reads_total", "Times the counters were read.",
-         FAMILY_COUNTER, true, false, stats->readings},
-        {"pmu_exporter_read_errors_total", "Failed reads of a group.",
-         FAMILY_COUNTER, true, false, stats->read_errors},
-        {"pmu_exporter_read_duration_seconds", "Time the last reading took.",
-         FAMILY_GAUGE, true, true, stats->read_duration},
-        {"pmu_exporter_open_groups", "Counter groups open.",
-         FAMILY_GAUGE, true, false, stats->open_groups},
-        {"pmu_exporter_open_counters", "Counters open.",
-         FAMILY_GAUGE, true, false, stats->descriptors},
-        {"pmu_exporter_config_last_reload_successful", "Whether the last reload succeeded.",
-         FAMILY_GAUGE, true, false, reload.successful},
-        {"pmu_exporter_config_last_reload_success_timestamp_seconds",
-         "When the configuration was loaded.",
-         FAMILY_GAUGE, true, false, (uint64_t)reload.succeeded_at},
-        {"process_cpu_seconds_total", "User and system CPU time.",
-         FAMILY_COUNTER, has_usage, true, (uint64_t)(usage.cpu_seconds * SECOND)},
-        {"process_start_time_seconds", "When the process started.",
-         FAMILY_GAUGE, has_usage, false, (uint64_t)usage.start_time_seconds},
-        {"process_resident_memory_bytes", "Resident memory.",
-         FAMILY_GAUGE, has_usage, false, usage.resident_bytes},
-        {"process_virtual_memory_bytes", "Virtual memory.",
-         FAMILY_GAUGE, has_usage, false, usage.virtual_bytes},
-        {"process_open_fds", "Open file descriptors.",
-         FAMILY_GAUGE, has_usage, false, usage.open_descriptors},
-        {"process_max_fds", "Limit on file descriptors.",
-         FAMILY_GAUGE, has_usage, false, usage.max_descriptors},
-        // clang-format on
-    };
-    for (size_t i = 0; out && i < COUNT_OF(rows); i++) {
-        if (!rows[i].known)
-            continue;
-        put_header(out, &(struct family){rows[i].name, rows[i].help, .type = rows[i].type},
-                   rows[i].name, openmetrics);
-        buffer_puts(out, rows[i].name);
-        put_value(out, &(struct sample){rows[i].value, rows[i].in_nanoseconds ? 1e-9 : 1,
-                                        .text = " ", .length = 1});
-    }
-    return COUNT_OF(rows);
+    if (!system_process_usage(&usage))
+        return;
+    put_own(writer, FAMILY_COUNTER, "process_cpu_seconds_total ",
+            (uint64_t)(usage.cpu_seconds * SECOND), 1e-9, "User and system CPU time.");
+    put_own(writer, FAMILY_GAUGE, "process_start_time_seconds ", (uint64_t)usage.start_time_seconds,
+            1, "When the process started.");
+    put_own(writer, FAMILY_GAUGE, "process_resident_memory_bytes ", usage.resident_bytes, 1,
+            "Resident memory.");
+    put_own(writer, FAMILY_GAUGE, "process_virtual_memory_bytes ", usage.virtual_bytes, 1,
+            "Virtual memory.");
+    put_own(writer, FAMILY_GAUGE, "process_open_fds ", usage.open_descriptors, 1,
+            "Open file descriptors.");
+    put_own(writer, FAMILY_GAUGE, "process_max_fds ", usage.max_descriptors, 1,
+            "Limit on file descriptors.");
 }
 
 void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
                        struct buffer *out)
 {
-    put_samples(frame, openmetrics, out);
-    put_problems(frame, openmetrics, out);
-    put_exporter(&frame->stats, reload, openmetrics, out);
+    struct writer writer = {out, .openmetrics = openmetrics};
+    const struct sample *first = frame->samples.items, *end = first + frame->samples.count;
+    for (const struct sample *sample = first; sample < end; sample++)
+        if (sample->present)
+            put_sample(&writer, sample);
+    for (; end > first && !end[-1].id->target; end--) /* the series without a target are the last */
+        if (end[-1].health && !end[-1].total)
+            put_problem(&writer, end - 1);
+    put_exporter(&writer, &frame->stats, reload);
     if (openmetrics)
         buffer_puts(out, "# EOF\n");
 }
 
 size_t exposition_count(const struct frame *frame)
 {
-    size_t count =
-        frame->samples.count + put_exporter(&frame->stats, (struct reload_state){0}, false, NULL);
-    ARRAY_FOR_EACH (health, &frame->health)
-        count += health->problem && health->problem != CAUSE_NOT_SCHEDULED;
+    size_t count = frame->samples.count + EXPORTER_SERIES;
+    ARRAY_FOR_EACH (sample, &frame->samples)
+        count += sample->health && !sample->total && sample->health->problem != CAUSE_NOT_SCHEDULED;
     return count;
 }

@@ -3,16 +3,23 @@
 #include "base/clock.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static char *put_digits(char *at, uint64_t value, int at_least)
+static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
+                            "34353637383940414243444546474849505152535455565758596061626364656667"
+                            "6869707172737475767778798081828384858687888990919293949596979899";
+
+/* Two digits at a time, from the back. It may scribble on the 20 bytes from `at`. */
+static char *put_digits(char *at, uint64_t value, ptrdiff_t at_least)
 {
-    int count = 1;
-    for (uint64_t bound = 10; count < 20 && value >= bound; bound *= 10)
-        count++;
-    count = count < at_least ? at_least : count;
-    for (int i = count; i-- > 0; value /= 10)
-        at[i] = (char)('0' + value % 10);
-    return at + count;
+    char room[40] = "00000000000000000000", *end = room + 20, *start = end;
+    for (; value >= 10; value /= 100)
+        memcpy(start -= 2, pairs + 2 * (value % 100), 2);
+    if (value)
+        *--start = (char)('0' + value);
+    start = end - start < at_least ? end - at_least : start;
+    memcpy(at, start, 20);
+    return at + (end - start);
 }
 
 static char *put_wide(char *at, wide value)
@@ -34,7 +41,9 @@ static char *put_nanoseconds(char *at, wide value)
 
 char *number_write(char *at, const struct sample *sample)
 {
-    if (sample->scale == 1)
+    if (sample->scale == 1 && sample->total < 10) /* every health, and every event that is rare */
+        *at++ = (char)('0' + sample->total);
+    else if (sample->scale == 1)
         at = put_wide(at, sample->total);
     else if (sample->scale == 1e-9)
         at = put_nanoseconds(at, sample->total);

@@ -1,5 +1,6 @@
 #include "series/family.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -107,18 +108,22 @@ static void put_label_value(struct buffer *out, const char *text)
     }
 }
 
-void series_id_write(const struct series_id *id, struct buffer *out)
+void series_id_keep(struct arena *arena, struct series_id *id)
 {
+    for (size_t i = 0; i < MOST_FAMILY_LABELS && id->labels[i]; i++)
+        id->labels[i] = arena_strdup(arena, id->labels[i]);
     struct arena scratch = {0};
-    buffer_puts(out, series_id_name(&scratch, id));
+    struct buffer text = {0};
+    buffer_puts(&text, series_id_name(&scratch, id));
     const label_list labels = series_id_labels(&scratch, id);
     ARRAY_FOR_EACH (label, &labels) {
-        buffer_putc(out, label == labels.items ? '{' : ',');
-        buffer_puts(out, label->name);
-        buffer_puts(out, "=\"");
-        put_label_value(out, label->value);
-        buffer_putc(out, '"');
+        buffer_printf(&text, "%c%s=\"", label == labels.items ? '{' : ',', label->name);
+        put_label_value(&text, label->value);
+        buffer_putc(&text, '"');
     }
-    buffer_puts(out, labels.count ? "} " : " ");
+    buffer_puts(&text, labels.count ? "} " : " ");
+    id->text = arena_strdup(arena, buffer_text(&text));
+    id->length = text.length;
+    buffer_free(&text);
     arena_free(&scratch);
 }

@@ -76,11 +76,11 @@ void formula_state_add(struct formula_state *state, size_t input, double amount,
     to->latest = part > to->latest ? part : to->latest;
 }
 
-struct pending formula_state_end_interval(struct formula_state *state, uint64_t now, bool complete)
+void formula_state_end_interval(struct formula_state *state, uint64_t now, bool failed)
 {
     struct pending *pending = &state->pending;
     *pending = (struct pending){pending->time + (now - state->read_at),
-                                .broken = pending->broken || !complete, .idle = true};
+                                .broken = pending->broken || failed, .idle = true};
     state->read_at = now;
     for (size_t i = 0; i < state->count; i++) {
         struct input_state *input = &state->inputs[i];
@@ -93,7 +93,11 @@ struct pending formula_state_end_interval(struct formula_state *state, uint64_t 
         pending->idle &= input->latest == PART_IDLE;
         input->latest = PART_GONE;
     }
-    return *pending;
+}
+
+const struct pending *formula_state_pending(const struct formula_state *state)
+{
+    return &state->pending;
 }
 
 void formula_state_clear(struct formula_state *state)

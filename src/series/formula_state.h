@@ -27,8 +27,9 @@ struct pending {
     bool idle;     /* the target did not run in the last interval */
 };
 
-/* Call once for each reading. `complete` tells whether every part has reported. */
-struct pending formula_state_end_interval(struct formula_state *state, uint64_t now, bool complete);
+/* Call once for each reading. `failed` says that a part is missing, whatever the inputs say. */
+void formula_state_end_interval(struct formula_state *state, uint64_t now, bool failed);
+const struct pending *formula_state_pending(const struct formula_state *state);
 
 /* For slots: the formula over the pending counts, or 0 if all are 0. NaN while undefined. */
 double formula_state_evaluate(struct formula_state *state);

@@ -1,31 +1,37 @@
 #include "series/frame.h"
 
 #include "base/clock.h"
-#include "shared_arena.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-double sample_value(const struct sample *sample)
+struct shared_arena *shared_arena_new(size_t room)
 {
-    return (double)sample->total * sample->scale;
+    struct shared_arena *shared = xrealloc(NULL, sizeof *shared + room);
+    *shared = (struct shared_arena){.holders = 1};
+    return shared;
+}
+
+void shared_arena_release(struct shared_arena *shared)
+{
+    if (--shared->holders)
+        return;
+    ARRAY_FOR_EACH (other, &shared->held)
+        shared_arena_release(*other);
+    arena_free(&shared->arena);
+    free(shared);
 }
 
 const struct frame *frame_hold(const struct frame *frame)
 {
-    if (frame)
-        ((struct frame *)frame)->holders++;
+    frame->memory->holders++;
     return frame;
 }
 
-void frame_release(const struct frame *held)
+void frame_release(const struct frame *frame)
 {
-    struct frame *frame = (struct frame *)held;
-    if (!frame || --frame->holders)
-        return;
-    ARRAY_FOR_EACH (shared, &frame->borrowed)
-        shared_arena_release(*shared);
-    arena_free(&frame->arena);
-    free(frame);
+    if (frame)
+        shared_arena_release(frame->memory);
 }
 
 size_t frame_count(const struct frame *frame, const struct family *family)
@@ -41,17 +47,13 @@ static int compare_ids(const void *left, const void *right)
     return series_id_compare(((const struct sample *)left)->id, ((const struct sample *)right)->id);
 }
 
-static int is_uncore(const struct sample *sample)
-{
-    return sample->id->target && sample->id->target->scope == SCOPE_UNCORE;
-}
-
 static int compare_changes(const void *left, const void *right)
 {
     const struct sample *a = ((const struct change *)left)->sample;
     const struct sample *b = ((const struct change *)right)->sample;
-    return is_uncore(a) != is_uncore(b) ? is_uncore(a) - is_uncore(b)
-                                        : (int)a->sequence - (int)b->sequence;
+    int order = (a->id->target && a->id->target->scope == SCOPE_UNCORE) -
+                (b->id->target && b->id->target->scope == SCOPE_UNCORE);
+    return order ? order : (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
 /* Totals are subtracted before they are scaled, as a double cannot hold a large one exactly. A

@@ -2,15 +2,8 @@
 
 #include <math.h>
 
-static const char unreported[] = "one of its parts was not read";
 static const char inputs_apart[] =
     "its events have yet to be counted over the same interval, or counted nothing to divide by";
-
-void series_expect(struct series *series, uint32_t parts)
-{
-    series->parts = parts;
-    series->reports = 0;
-}
 
 static void take_report(struct series *series, const struct part_report *report)
 {
@@ -20,8 +13,8 @@ static void take_report(struct series *series, const struct part_report *report)
         series->why = report->why;
     }
     if (series->health) {
-        series->health->as_health->current.enabled += (double)report->enabled;
-        series->health->as_health->current.running += (double)report->running;
+        series->health->enabled += report->enabled;
+        series->health->running += report->running;
     }
 }
 
@@ -42,15 +35,6 @@ void series_add_input(struct series *series, size_t input, double amount,
     take_report(series, report);
 }
 
-void series_end_topdown_interval(struct series *series, uint64_t now)
-{
-    if (!series->node || !series->parts)
-        return;
-    series->node->formula = series->formula;
-    series->node->pending =
-        formula_state_end_interval(series->formula, now, series->reports == series->parts);
-}
-
 /* A workload that has ended keeps showing its last totals. A CPU that has left does not, as it may
  * be back already, and working uncounted. */
 static bool has_ended(const struct series *series)
@@ -58,50 +42,52 @@ static bool has_ended(const struct series *series)
     return series->state == PART_GONE && series->id.target && series->id.target->name;
 }
 
-/* Whether the number is whole. Every series' presence and every health follow from this. */
-static bool is_whole(struct series *series, uint64_t now)
+static void end_interval(struct series *series, uint64_t now)
 {
-    bool complete = series->reports == series->parts;
-    if (series->as_health)
-        return true;
+    if (series->reports < series->parts)
+        take_report(series,
+                    &(struct part_report){PART_FAILED, CAUSE_SYSTEM, .why = "a part was not read"});
+    series->reports = 0;
+    if (series->formula)
+        formula_state_end_interval(series->formula, now, series->state == PART_FAILED);
+}
+
+/* Whether the number is whole. Every series' presence and every health follow from this. */
+static bool is_whole(struct series *series)
+{
     if (series->node) /* its set has decided, for all of its nodes together */
         return series->sample.present;
     if (series->formula) {
-        formula_state_end_interval(series->formula, now, complete);
-        series->sample.scale = formula_state_slide(series->formula);
         series->sample.total = 1;
+        series->sample.scale = formula_state_slide(series->formula);
         return isfinite(series->sample.scale);
     }
-    if (!complete || series->state == PART_FAILED)
-        return false;
-    if (series->state == PART_GONE)
+    if (series->state == PART_FAILED || series->state == PART_GONE)
         return has_ended(series) && series->sample.present;
     /* A sum that was never counted is a true zero only if its target has never run. */
     return series->ever_counted || (series->state == PART_IDLE && !series->ever_waited);
 }
 
-/* The first cause that a part gave stands. A set's other series, withheld along with that part's,
- * have no cause of their own. */
+/* Nothing is being missed of a workload that has ended, or of an event's idle target. Otherwise the
+ * first cause stands; series that are only withheld along with their set have none. */
 static void bring_down(struct health *health, const struct series *series)
 {
-    if (health->problem && health->why != inputs_apart)
+    if (has_ended(series) || (series->state == PART_IDLE && !series->node) ||
+        (health->problem && health->why != inputs_apart))
         return;
-    bool complete = series->reports == series->parts;
-    health->problem = !complete       ? CAUSE_SYSTEM
-                      : series->cause ? series->cause
-                                      : CAUSE_NOT_SCHEDULED;
-    health->why = !complete ? unreported : series->cause ? series->why : inputs_apart;
+    health->problem = series->cause ? series->cause : CAUSE_NOT_SCHEDULED;
+    health->why = series->cause ? series->why : inputs_apart;
 }
 
-void series_settle(struct series *series, uint64_t now)
+void series_settle(const series_list *list, const topdown_nodes *nodes, uint64_t now)
 {
-    series->sample.present = is_whole(series, now);
-    /* Nothing is being missed of a workload that has ended, or of a lone event's idle target. */
-    if (!series->sample.present && series->health &&
-        (series->reports != series->parts ||
-         !(has_ended(series) || (series->state == PART_IDLE && !series->node))))
-        bring_down(&series->health->as_health->current, series);
-    if (series->as_health)
-        series->sample.total = !series->as_health->current.problem;
-    series->reports = 0;
+    ARRAY_FOR_EACH (series, list)
+        end_interval(*series, now);
+    topdown_advance(nodes);
+    ARRAY_FOR_EACH (item, list) {
+        struct series *series = *item;
+        series->sample.present = is_whole(series);
+        if (!series->sample.present && series->health)
+            bring_down(series->health, series);
+    }
 }

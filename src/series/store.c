@@ -3,39 +3,36 @@
 #include "series.h"
 
 #include "base/text.h"
-#include "shared_arena.h"
 #include "targets/cgroup_name.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Past this many departed workloads, the oldest go before their grace period ends. */
+/* Once this many later workloads have left, one goes before its grace period ends. */
 enum { MOST_LINGERING = 1024 };
-
-typedef ARRAY(struct series *) series_list;
 
 /* All series of one target. It lives in its own memory, with them. */
 struct target_series {
     const struct target *target; /* NULL for the series that have none */
     struct shared_arena *memory;
-    series_list series; /* in order */
-    topdown_nodes nodes;
+    series_list series;   /* in order */
+    series_list reported; /* those that have parts, as of the last frame */
+    topdown_nodes nodes;  /* and top-down's among them */
     size_t parts;
-    bool changed; /* since the last frame */
-    /* A workload without parts lingers until it expires, and is shown if it has ended. */
-    bool lingering, ended;
-    uint64_t expires;
+    bool changed;       /* since the last frame */
+    struct grace grace; /* as when it last lost a part */
+    size_t departure;   /* while it lingers, its number among the workloads that have left */
 };
 
 struct store {
     struct arena arena;
-    ARRAY(struct target_series *) targets;   /* in order */
-    ARRAY(struct target_series *) lingering; /* the oldest first */
-    series_list listed, added;               /* what frames have, in order; and will have */
-    series_list health;                      /* in the order of the plan */
+    ARRAY(struct target_series *) targets; /* in order */
+    series_list listed, added;             /* what frames have, in order; and will have */
+    struct grace grace;
+    size_t departures;
     uint32_t sequence;
-    bool changed, ended;
-    uint64_t expires;
+    bool changed;
 };
 
 struct store *store_new(void)
@@ -54,174 +51,187 @@ void store_free(struct store *store)
     free(store);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared names and statements
-
-/* Declares `at`: the index of the first item of a sorted array for which `is_before` is false. */
-#define SEARCH(at, array, is_before)                                                               \
-    size_t at = 0;                                                                                 \
-    for (size_t end_ = (array)->count; at < end_;) {                                               \
-        size_t middle_ = at + (end_ - at) / 2;                                                     \
-        __typeof__(*(array)->items) item = (array)->items[middle_];                                \
-        at = (is_before) ? middle_ + 1 : (end_ = middle_, at);                                     \
+/* Where `key` is or belongs, in a sorted array of pointers. */
+static size_t search(const void *items, size_t count, const void *key,
+                     int (*compare)(const void *, const void *))
+{
+    size_t at = 0;
+    while (at < count) {
+        size_t middle = at + (count - at) / 2;
+        if (compare((void *const *)items + middle, key) < 0)
+            at = middle + 1;
+        else
+            count = middle;
     }
+    return at;
+}
 
-#define INSERT(arena, array, at, value)                                                            \
-    do {                                                                                           \
-        ARRAY_APPEND(arena, array, value);                                                         \
-        memmove((array)->items + at + 1, (array)->items + at,                                      \
-                ((array)->count - at - 1) * sizeof *(array)->items);                               \
-        (array)->items[at] = value;                                                                \
-    } while (0)
+#define INSERT(arena, array, at, pointer)                                                          \
+    ARRAY_APPEND(arena, array, pointer);                                                           \
+    memmove((array)->items + (at) + 1, (array)->items + (at),                                      \
+            ((array)->count - (at)-1) * sizeof(void *));                                           \
+    (array)->items[at] = (pointer)
 
-/* Keeps the items for which `condition` holds, in their order. */
-#define KEEP(array, condition)                                                                     \
-    do {                                                                                           \
-        size_t kept_ = 0;                                                                          \
-        for (size_t i_ = 0; i_ < (array)->count; i_++) {                                           \
-            __typeof__(*(array)->items) item = (array)->items[i_];                                 \
-            if (condition)                                                                         \
-                (array)->items[kept_++] = item;                                                    \
-        }                                                                                          \
-        (array)->count = kept_;                                                                    \
-    } while (0)
-// NOLINTEND(bugprone-macro-parentheses)
+/* These two compare items of an array, which are pointers. A series or a target_series that is only
+ * searched for needs nothing but its identity. */
+static int compare_series(const void *left, const void *right)
+{
+    return series_id_compare(&(*(struct series *const *)left)->id,
+                             &(*(struct series *const *)right)->id);
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+    return target_compare((*(struct target_series *const *)left)->target,
+                          (*(struct target_series *const *)right)->target);
+}
 
 static struct series *find_series(struct target_series *home, const struct series_id *id)
 {
-    SEARCH(at, &home->series, series_id_compare(&item->id, id) < 0)
-    if (at < home->series.count && !series_id_compare(&home->series.items[at]->id, id))
+    struct series *series = &(struct series){.id = *id, .sample.scale = 1, .home = home};
+    size_t at = search(home->series.items, home->series.count, &series, compare_series);
+    if (at < home->series.count && !compare_series(&home->series.items[at], &series))
         return home->series.items[at];
 
     struct arena *arena = &home->memory->arena;
-    struct series *series = ARENA_NEW(arena, struct series);
-    series->home = home;
-    series->id = (struct series_id){.family = id->family, .target = home->target};
-    for (size_t i = 0; i < MOST_FAMILY_LABELS && id->labels[i]; i++)
-        series->id.labels[i] = arena_strdup(arena, id->labels[i]);
-    struct buffer text = {0};
-    series_id_write(id, &text);
-    series->sample = (struct sample){.scale = 1,
-                                     .id = &series->id,
-                                     .text = arena_strdup(arena, buffer_text(&text)),
-                                     .length = (uint32_t)text.length};
-    buffer_free(&text);
+    series = arena_copy(arena, series, sizeof *series);
+    series->id.target = home->target;
+    series_id_keep(arena, &series->id);
+    series->sample.id = &series->id;
     INSERT(arena, &home->series, at, series);
     return series;
 }
 
-/* It has no parts, and is shown for as long as its cgroup is. */
-static void add_cgroup_info(struct target_series *home)
-{
-    struct arena scratch = {0};
-    const char *path = home->target->name;
-    const struct cgroup_owner owner = cgroup_owner_of(&scratch, path);
-    const struct series_id id = {
-        &family_cgroup_info, home->target, {path, owner.unit, owner.pod_uid, owner.container_id}};
-    find_series(home, &id)->sample.total = 1;
-    arena_free(&scratch);
-}
-
 static struct target_series *find_target(struct store *store, const struct target *target)
 {
-    SEARCH(at, &store->targets, target_compare(item->target, target) < 0)
-    if (at < store->targets.count && !target_compare(store->targets.items[at]->target, target))
+    struct target_series *home = &(struct target_series){.target = target};
+    size_t at = search(store->targets.items, store->targets.count, &home, compare_targets);
+    if (at < store->targets.count && !compare_targets(&store->targets.items[at], &home))
         return store->targets.items[at];
 
-    struct shared_arena *memory = shared_arena_hold(xcalloc(1, sizeof *memory));
-    struct target_series *home = ARENA_NEW(&memory->arena, struct target_series);
-    home->memory = memory;
-    if (target) {
-        struct target *copy = arena_copy(&memory->arena, target, sizeof *target);
-        copy->name = target->name ? arena_strdup(&memory->arena, target->name) : NULL;
-        home->target = copy;
-        if (target->scope == SCOPE_CGROUP)
-            add_cgroup_info(home);
-    }
+    home->memory = shared_arena_new(0);
+    struct arena *arena = &home->memory->arena;
+    home = arena_copy(arena, home, sizeof *home);
     INSERT(&store->arena, &store->targets, at, home);
+    if (target) {
+        struct target *copy = arena_copy(arena, target, sizeof *target);
+        copy->name = target->name ? arena_strdup(arena, target->name) : NULL;
+        home->target = copy;
+    }
+    if (target && target->scope == SCOPE_CGROUP) { /* it is listed for as long as the cgroup is */
+        const struct cgroup_owner owner = cgroup_owner_of(arena, target->name);
+        const struct series_id id = {
+            &family_cgroup_info, target,
+            .labels = {target->name, owner.unit, owner.pod_uid, owner.container_id}};
+        find_series(home, &id)->sample.total = 1;
+    }
     return home;
 }
 
-static struct series_id formula_id(const struct plan_formula *formula, const struct target *target)
+/* Reports from the old parts no longer count. */
+static void set_parts(struct store *store, struct series *series, uint32_t parts)
 {
-    const struct family *family = !formula->slots   ? &family_metric
-                                  : formula->detail ? &family_detail_slots
-                                                    : &family_slots;
-    return (struct series_id){
-        family, target, {formula->pmu, formula->mode, formula->name, formula->detail}};
+    series->sample.sequence = series->parts ? series->sample.sequence : store->sequence++;
+    series->home->parts = series->home->parts + parts - series->parts;
+    series->home->changed = store->changed = true;
+    series->home->grace = store->grace;
+    series->parts = parts;
+    series->reports = 0;
+}
+
+/* Earlier plans may have had the event in other groups. Those series are its neighbours. */
+struct health *store_find_health(struct store *store, enum scope scope, const char *pmu,
+                                 const char *event)
+{
+    const series_list *list = &find_target(store, NULL)->series;
+    struct series *key =
+        &(struct series){.id = {&family_event_up, .labels = {scope_name(scope), pmu, event}}};
+    for (size_t at = search(list->items, list->count, &key, compare_series); at < list->count;
+         at++) {
+        key->id.labels[3] = list->items[at]->id.labels[3];
+        if (compare_series(&list->items[at], &key) != 0)
+            break;
+        if (list->items[at]->parts)
+            return list->items[at]->sample.health;
+    }
+    return NULL;
 }
 
 /* The first part says what the series is. */
-static void adopt(struct store *store, struct series *series, const struct part *part)
+static void adopt(struct series *series, const struct part *part)
 {
     struct sample *sample = &series->sample;
-    sample->sequence = store->sequence++ & INT32_MAX;
-    series->owner = part->owner;
     series->health = part->health;
-    if (!part->formula && sample->scale != part->scale) {
+    series->owner = part->owner;
+    if (part->formula) {
+        series->formula = formula_state_bind(series->formula, part->formula, part->since);
+        if (part->formula->slots && !series->node)
+            series->node =
+                arena_copy(&series->home->memory->arena, &(struct topdown_node){.sample = sample},
+                           sizeof *series->node);
+        if (series->node)
+            series->node->formula = series->formula;
+    } else if (sample->scale != part->scale) {
         sample->total = (wide)fmin(ceil(sample_value(sample) / part->scale), 0x1p127);
         sample->scale = part->scale;
-    }
-    if (part->formula)
-        series->formula = formula_state_bind(series->formula, part->formula, part->since);
-    if (part->formula && part->formula->slots && !series->node) {
-        series->node = ARENA_NEW(&series->home->memory->arena, struct topdown_node);
-        series->node->sample = sample;
     }
 }
 
 struct series *store_add_part(struct store *store, const struct part *part)
 {
-    const struct series_id id =
-        part->formula ? formula_id(part->formula, part->id.target) : part->id;
-    struct series *series = find_series(find_target(store, id.target), &id);
+    struct series *series = find_series(find_target(store, part->id.target), &part->id);
     if (!series->parts)
-        adopt(store, series, part);
+        adopt(series, part);
     else if ((part->owner && !text_equal(series->owner, part->owner)) ||
              (part->formula && !formula_state_accepts(series->formula, part->formula)))
         return NULL;
-    series_expect(series, series->parts + 1);
-    series->home->parts++;
-    series->home->changed = store->changed = true;
-    return series;
-}
-
-struct series *store_add_health(struct store *store, const struct health *health)
-{
-    const struct series_id id = {
-        &family_event_up,
-        NULL,
-        {scope_name(health->scope), health->pmu, health->event, health->group}};
-    struct series *series = store_add_part(store, &(struct part){.id = id, .scale = 1});
-    struct arena *arena = &series->home->memory->arena;
-    if (!series->as_health)
-        series->as_health = ARENA_NEW(arena, struct health_state);
-    struct health *declared = &series->as_health->declared;
-    const char *help = declared->help && text_equal(declared->help, health->help)
-                           ? declared->help
-                           : arena_strdup(arena, health->help);
-    *declared = *health;
-    declared->pmu = series_id_label(&series->id, "pmu");
-    declared->event = series_id_label(&series->id, "event");
-    declared->group = series_id_label(&series->id, "event_group");
-    declared->help = help;
-    series->as_health->current = *declared;
+    set_parts(store, series, series->parts + 1);
     return series;
 }
 
 void store_remove_part(struct store *store, struct series *series)
 {
-    struct target_series *home = series->home;
-    series_expect(series, series->parts - 1);
-    home->parts--;
-    home->changed = store->changed = true;
-    home->expires = store->expires;
-    home->ended = store->ended;
+    set_parts(store, series, series->parts - 1);
 }
 
-void store_set_grace(struct store *store, uint64_t expires, bool ended)
+struct series *store_set_constant(struct store *store, struct series_id id, uint64_t value)
 {
-    store->expires = expires;
-    store->ended = ended;
+    struct series *series = find_series(find_target(store, NULL), &id);
+    if (!series->parts)
+        set_parts(store, series, 1);
+    series->sample.total = value;
+    series->sample.present = series->constant = true;
+    return series;
+}
+
+void store_clear_family(struct store *store, const struct family *family)
+{
+    ARRAY_FOR_EACH (series, &find_target(store, NULL)->series)
+        if ((*series)->id.family == family)
+            set_parts(store, *series, 0);
+}
+
+struct health *store_declare_health(struct store *store, enum scope scope, const char *pmu,
+                                    const char *event, const char *group, const char *help)
+{
+    struct health *health = store_find_health(store, scope, pmu, event);
+    if (health)
+        return health;
+    const struct series_id id = {&family_event_up,
+                                 .labels = {scope_name(scope), pmu, event, group}};
+    struct series *series = store_set_constant(store, id, 1);
+    struct arena *arena = &series->home->memory->arena;
+    if (!series->sample.health)
+        series->sample.health = ARENA_NEW(arena, struct health);
+    health = series->sample.health;
+    bool same = health->help && text_equal(health->help, help);
+    *health = (struct health){.help = same ? health->help : arena_strdup(arena, help)};
+    return health;
+}
+
+void store_set_grace(struct store *store, struct grace grace)
+{
+    store->grace = grace;
 }
 
 bool store_has_changed(const struct store *store)
@@ -229,44 +239,24 @@ bool store_has_changed(const struct store *store)
     return store->changed;
 }
 
-static void update_lingering(struct store *store, uint64_t now)
-{
-    KEEP(&store->lingering, (item->lingering = !item->parts));
-    size_t older = store->lingering.count;
-    ARRAY_FOR_EACH (item, &store->targets) {
-        struct target_series *home = *item;
-        if (home->changed && !home->parts && !home->lingering && home->target &&
-            home->target->name) {
-            home->lingering = true;
-            ARRAY_APPEND(&store->arena, &store->lingering, home);
-        }
-    }
-    for (size_t i = 0; i < store->lingering.count; i++) {
-        struct target_series *home = store->lingering.items[i];
-        if (home->expires <= now || (i < older && i + MOST_LINGERING < store->lingering.count)) {
-            home->lingering = false;
-            home->changed = store->changed = true;
-        }
-    }
-    KEEP(&store->lingering, item->lingering);
-}
-
 /* Decides which series of a changed target belong in frames. */
 static void relist(struct store *store, struct target_series *home)
 {
-    bool shows_last_totals = home->lingering && home->ended;
+    struct arena *arena = &home->memory->arena;
     home->changed = false;
-    home->nodes.count = 0;
+    home->reported.count = home->nodes.count = 0;
     ARRAY_FOR_EACH (item, &home->series) {
         struct series *series = *item;
         bool is_info = series->id.family == &family_cgroup_info;
-        bool listed =
-            series->parts || (is_info && home->parts) || (series->listed && shows_last_totals);
+        bool listed = series->parts || (is_info && home->parts) ||
+                      (series->listed && home->departure && home->grace.ended);
         if (listed && !series->listed)
             ARRAY_APPEND(&store->arena, &store->added, series);
         series->listed = listed;
+        if (series->parts && !series->constant)
+            ARRAY_APPEND(arena, &home->reported, series);
         if (series->parts && series->node)
-            ARRAY_APPEND(&home->memory->arena, &home->nodes, series->node);
+            ARRAY_APPEND(arena, &home->nodes, series->node);
         if (series->parts)
             continue;
         formula_state_free(series->formula);
@@ -277,110 +267,95 @@ static void relist(struct store *store, struct target_series *home)
     topdown_arrange(&home->nodes);
 }
 
-static int compare_series(const void *left, const void *right)
+/* Starts or ends a workload's grace period, if it is time to. `earlier` workloads had left by the
+ * last frame, so however many leave at once, each is shown in one more. */
+static void watch_grace(struct store *store, struct target_series *home, uint64_t now,
+                        size_t earlier)
 {
-    return series_id_compare(&(*(struct series *const *)left)->id,
-                             &(*(struct series *const *)right)->id);
-}
-
-static int compare_sequence(const void *left, const void *right)
-{
-    return (int)(*(struct series *const *)left)->sample.sequence -
-           (int)(*(struct series *const *)right)->sample.sequence;
-}
-
-/* From the back, so that each of the other series moves once and few are compared. */
-static void merge_added(struct store *store)
-{
-    series_list before = store->listed;
-    ARRAY_SORT(&store->added, compare_series);
-    ARRAY_FOR_EACH (series, &store->added)
-        ARRAY_APPEND(&store->arena, &store->listed, *series);
-    before.items = store->listed.items;
-    while (store->added.count) {
-        struct series *series = store->added.items[--store->added.count];
-        SEARCH(at, &before, series_id_compare(&item->id, &series->id) < 0)
-        struct series **gap = before.items + at + store->added.count;
-        memmove(gap + 1, before.items + at, (before.count - at) * sizeof *gap);
-        *gap = series;
-        before.count = at;
+    if (home->changed)
+        home->departure =
+            !home->parts && home->target && home->target->name ? ++store->departures : 0;
+    if (home->departure &&
+        (home->grace.expires <= now || home->departure + MOST_LINGERING <= earlier)) {
+        home->departure = 0;
+        home->changed = store->changed = true;
     }
 }
 
-/* Only cgroups are without number. Other targets keep their totals for when they return. */
-static bool keep_or_forget(struct target_series *home)
+/* Drops the series that are no longer listed, and merges in the new. The merge goes from the back,
+ * so that each of the others moves once and few are compared. */
+static void update_list(struct store *store)
 {
-    if (home->parts || home->lingering || !home->target || home->target->scope != SCOPE_CGROUP)
-        return true;
-    shared_arena_release(home->memory);
-    return false;
-}
-
-static void apply_changes(struct store *store)
-{
-    ARRAY_FOR_EACH (home, &store->targets) {
-        if ((*home)->changed && !(*home)->target) {
-            store->health.count = 0;
-            ARRAY_FOR_EACH (series, &(*home)->series)
-                if ((*series)->as_health && (*series)->parts)
-                    ARRAY_APPEND(&store->arena, &store->health, *series);
-            ARRAY_SORT(&store->health, compare_sequence);
-        }
-        if ((*home)->changed)
-            relist(store, *home);
+    series_list *listed = &store->listed, *added = &store->added;
+    size_t end = 0;
+    ARRAY_FOR_EACH (series, listed)
+        if ((*series)->listed)
+            listed->items[end++] = *series;
+    listed->count = end;
+    ARRAY_SORT(added, compare_series);
+    ARRAY_FOR_EACH (series, added)
+        ARRAY_APPEND(&store->arena, listed, *series);
+    while (added->count) {
+        struct series *series = added->items[--added->count];
+        size_t at = search(listed->items, end, &series, compare_series);
+        memmove(listed->items + at + added->count + 1, listed->items + at,
+                (end - at) * sizeof series);
+        listed->items[at + added->count] = series;
+        end = at;
     }
-    KEEP(&store->listed, item->listed);
-    KEEP(&store->targets, keep_or_forget(item));
-    merge_added(store);
     store->changed = false;
 }
 
-/* One block holds the frame and its three lists. */
-static struct frame *new_frame(const struct store *store)
+/* Copies a health into the frame, and readies it for the next reading. */
+static void publish_health(struct arena *arena, struct sample *sample, struct health *copy)
 {
-    struct sample_block {
-        struct frame frame;
-        struct sample samples[];
-    } *block = xrealloc(NULL, sizeof *block + store->listed.count * sizeof(struct sample) +
-                                  store->health.count * sizeof(struct health) +
-                                  store->targets.count * sizeof(struct shared_arena *));
-    struct frame *frame = &block->frame;
-    *frame = (struct frame){.samples.items = block->samples, .holders = 1};
-    frame->health.items = (void *)(frame->samples.items + store->listed.count);
-    frame->borrowed.items = (void *)(frame->health.items + store->health.count);
-    return frame;
+    struct health *health = sample->health;
+    *copy = *health;
+    sample->health = copy;
+    copy->why = health->problem ? arena_strdup(arena, health->why) : "";
+    sample->total = !health->problem;
+    health->problem = health->lasting ? health->problem : CAUSE_NONE;
+    health->enabled = health->running = 0;
 }
 
 const struct frame *store_publish(struct store *store, uint64_t now, struct frame_stats stats)
 {
-    if (store->changed || store->lingering.count)
-        update_lingering(store, now);
-    if (store->changed)
-        apply_changes(store);
-
-    struct frame *frame = new_frame(store);
-    frame->time = now;
-    frame->stats = stats;
+    size_t earlier = store->departures, kept = 0;
     ARRAY_FOR_EACH (home, &store->targets) {
-        frame->borrowed.items[frame->borrowed.count++] = shared_arena_hold((*home)->memory);
-        for (size_t i = 0; (*home)->nodes.count && i < (*home)->series.count; i++)
-            series_end_topdown_interval((*home)->series.items[i], now);
-        topdown_advance(&(*home)->nodes);
+        watch_grace(store, *home, now, earlier);
+        if ((*home)->changed)
+            relist(store, *home);
+        series_settle(&(*home)->reported, &(*home)->nodes, now);
     }
-    /* Series without a target sort last, so each health comes after all that can bring it down. */
-    ARRAY_FOR_EACH (series, &store->listed) {
-        if ((*series)->parts)
-            series_settle(*series, now);
-        frame->samples.items[frame->samples.count++] = (*series)->sample;
+    if (store->changed)
+        update_list(store);
+
+    size_t count = store->listed.count, most_health = find_target(store, NULL)->series.count;
+    struct shared_arena *memory =
+        shared_arena_new(count * sizeof(struct sample) + most_health * sizeof(struct health));
+    ARRAY_FOR_EACH (item, &store->targets) {
+        struct target_series *home = *item;
+        /* Only cgroups are without number. Other targets keep their totals for when they return. */
+        if (!home->parts && !home->departure && home->target &&
+            home->target->scope == SCOPE_CGROUP) {
+            shared_arena_release(home->memory);
+            continue;
+        }
+        store->targets.items[kept++] = home;
+        home->memory->holders++;
+        ARRAY_APPEND(&memory->arena, &memory->held, home->memory);
     }
-    ARRAY_FOR_EACH (series, &store->health) {
-        struct health_state *state = (*series)->as_health;
-        struct health *health = &frame->health.items[frame->health.count++];
-        *health = state->current;
-        health->why = health->problem ? arena_strdup(&frame->arena, health->why) : "";
-        state->current = state->declared;
+    store->targets.count = kept;
+
+    struct sample *samples = (struct sample *)memory->room;
+    struct health *health = (struct health *)(samples + count);
+    for (size_t i = 0; i < count; i++) {
+        samples[i] = store->listed.items[i]->sample;
+        if (samples[i].health)
+            publish_health(&memory->arena, &samples[i], health++);
     }
-    return frame;
+    const struct frame frame = {memory, now, stats, {samples, count, count}};
+    return arena_copy(&memory->arena, &frame, sizeof frame);
 }
 
 void store_restart_windows(struct store *store)

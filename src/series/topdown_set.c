@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { PMU_LABEL, MODE_LABEL, CATEGORY_LEVEL = 3 };
 
@@ -53,7 +54,7 @@ static void divide(struct topdown_node *const *parent, struct topdown_node *cons
     double results = 0, weights = 0;
     FOR_EACH_CHILD (child, parent, end) {
         children++;
-        present &= !(*child)->pending.broken;
+        present &= !(*child)->broken;
         results += (*child)->result < 0 ? 0 : (*child)->result;
     }
     FOR_EACH_CHILD (child, parent, end) {
@@ -71,7 +72,7 @@ static void divide(struct topdown_node *const *parent, struct topdown_node *cons
         wide due = children == 1      ? to_slots(round(results))
                    : so_far < weights ? to_slots(round((double)slots * so_far / weights))
                                       : slots;
-        due = due < slots ? due : slots;
+        due = MIN(due, slots);
         divide(child, end, due - given, present);
         given = due;
     }
@@ -90,20 +91,21 @@ static void advance_set(struct topdown_node *const *first, struct topdown_node *
 {
     uint64_t time = 0;
     for (struct topdown_node *const *node = first; node < end; node++)
-        time = (*node)->pending.time > time ? (*node)->pending.time : time;
+        time = MAX(time, formula_state_pending((*node)->formula)->time);
 
     bool broken = false, undefined = false, waiting = false, shown = true, idle = true;
     for (struct topdown_node *const *item = first; item < end; item++) {
         struct topdown_node *node = *item;
-        node->pending.broken |= node->pending.time != time; /* it started later than the others */
-        node->result = node->pending.broken ? NAN : formula_state_evaluate(node->formula);
-        waiting |= node->pending.waiting && !node->pending.broken;
+        const struct pending *pending = formula_state_pending(node->formula);
+        node->broken = pending->broken || pending->time < time; /* or it started after the others */
+        node->result = node->broken ? NAN : formula_state_evaluate(node->formula);
+        waiting |= pending->waiting && !node->broken;
         if (node->level != CATEGORY_LEVEL)
             continue;
-        broken |= node->pending.broken;
+        broken |= node->broken;
         undefined |= isnan(node->result);
         shown &= node->sample->present;
-        idle &= node->pending.idle;
+        idle &= pending->idle;
     }
 
     /* Counts that cannot be used yet stay pending for all, and the totals stand still meanwhile. */

@@ -11,10 +11,10 @@
 struct topdown_node {
     struct sample *sample;
     struct formula_state *formula;
-    struct pending pending; /* the caller's to fill, after each reading */
 
     size_t level;    /* the number of its labels */
     bool starts_set; /* it is the first category of its PMU and mode */
+    bool broken;     /* its formula lacks counts that the others have */
     double result;   /* of its formula, in this interval */
     double carry;    /* a category's: a fraction of a slot, or a debt */
     double weight;   /* a child's: its result when its siblings last had any */

@@ -64,7 +64,7 @@ def test_every_flag_is_documented_and_completed():
 def test_every_family_and_reason_is_documented():
     code = "".join(path.read_text() for folder in ("series", "collector", "metrics")
                    for path in (SOURCE / "src" / folder).rglob("*.c"))
-    fixed = re.findall(r'\{\s*"((?:pmu|process)_[a-z_]+)",', code)
+    fixed = re.findall(r'"((?:pmu|process)_[a-z_]+) ?",', code)
     scoped = re.findall(r'\{"(\w+)",[^;=]*\.scoped = true', code)
     reasons = re.findall(r'\[CAUSE_\w+\] = "(\w+)"', text_of("src/base/error.c"))
     assert {"pmu_event_up", "pmu_cpu_info", "process_max_fds"} <= set(fixed) and "metric" in scoped

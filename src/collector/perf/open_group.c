@@ -18,7 +18,7 @@ static const char resumed[] =
 
 struct open_group {
     struct backend *backend;
-    const event_list *members;
+    const struct plan_group *planned;
     struct counter_group *handle; /* NULL if it could not be opened */
     struct error *failure;        /* then, why */
     size_t copies;                /* descriptors held for each member */
@@ -63,7 +63,7 @@ struct open_group *open_group_new(struct backend *backend, const struct attachme
     const event_list *members = &attachment->group->members;
     struct open_group *group = xcalloc(1, sizeof *group + members->count * sizeof(struct baseline));
     group->backend = backend;
-    group->members = members;
+    group->planned = attachment->group;
     group->active = group->whole_cpu = !attachment->workload;
     struct error err = {CAUSE_DESCRIPTORS,
                         "over the descriptor limit; raise LimitNOFILE= or \"ulimit -Hn\""};
@@ -86,14 +86,9 @@ void open_group_free(struct open_group *group)
     free(group);
 }
 
-const struct error *open_group_failure(const struct open_group *group)
-{
-    return group->failure;
-}
-
 size_t open_group_descriptors(const struct open_group *group)
 {
-    return group->members->count * group->copies;
+    return group->planned->members.count * group->copies;
 }
 
 static enum read_result read_kernel(const struct open_group *group, struct reading *reading)
@@ -111,7 +106,7 @@ void open_group_start(struct open_group *group, uint64_t now, uint64_t *values)
     if (!group->handle || read_kernel(group, &reading) != READ_OK)
         return; /* a new group starts from zero */
     group->timeline = (struct timeline){reading.enabled, reading.running, 0};
-    for (size_t i = 0; i < group->members->count; i++)
+    for (size_t i = 0; i < group->planned->members.count; i++)
         group->baselines[i].raw = values[i];
 }
 
@@ -145,7 +140,7 @@ static bool advance(struct open_group *group, uint64_t now, struct group_counts 
         return false;
 
     *interval = timeline_advance(&group->timeline, reading.enabled, reading.running);
-    for (size_t i = 0; i < group->members->count; i++)
+    for (size_t i = 0; i < group->planned->members.count; i++)
         counts->increments[i] = baseline_advance(&group->baselines[i], reading.values[i], interval);
     group->frozen |= result == READ_LAST;
     group->active = interval->enabled > 0 || group->whole_cpu;
@@ -154,10 +149,17 @@ static bool advance(struct open_group *group, uint64_t now, struct group_counts 
     return true;
 }
 
-const char *open_group_starvation(const struct open_group *group)
+static bool is_starved(const struct open_group *group)
 {
-    return group->unscheduled || (group->active && timeline_is_starved(&group->timeline)) ? starved
-                                                                                          : NULL;
+    return group->unscheduled || (group->active && timeline_is_starved(&group->timeline));
+}
+
+void open_group_warn(const struct open_group *group, struct notes *notes)
+{
+    if (group->failure ? group->failure->cause != CAUSE_OFFLINE : is_starved(group))
+        notes_add(notes, LOG_LEVEL_WARN, "%s group %s on %s: %s",
+                  group->failure ? "cannot open" : "withholding", group->planned->name,
+                  group->planned->pmu, group->failure ? group->failure->text : starved);
 }
 
 static struct part_report diagnose(const struct open_group *group, bool late, bool ran)
@@ -171,7 +173,7 @@ static struct part_report diagnose(const struct open_group *group, bool late, bo
         return (struct part_report){PART_FAILED, CAUSE_SYSTEM, .why = unreadable};
     if (group->frozen)
         return (struct part_report){PART_GONE, CAUSE_OFFLINE, .why = offline};
-    if (open_group_starvation(group) || (timer && (timer->unscheduled || timer->failure)))
+    if (is_starved(group) || (timer && (timer->unscheduled || timer->failure)))
         return (struct part_report){PART_FAILED, CAUSE_NOT_SCHEDULED, .why = starved};
     if (late)
         return (struct part_report){PART_LATE, CAUSE_NOT_SCHEDULED, .why = resumed};
@@ -180,34 +182,30 @@ static struct part_report diagnose(const struct open_group *group, bool late, bo
     return (struct part_report){.state = ran ? PART_COUNTED : PART_IDLE};
 }
 
-void open_group_read(struct open_group *group, uint64_t now, struct group_counts *counts)
+bool open_group_read(struct open_group *group, uint64_t now, struct group_counts *counts)
 {
     bool missed_last = group->failed_reads || group->unscheduled;
     struct interval interval = {0};
     if (!group->handle || !advance(group, now, counts, &interval))
-        for (size_t i = 0; i < group->members->count; i++)
+        for (size_t i = 0; i < group->planned->members.count; i++)
             counts->increments[i] = (struct increment){0};
     counts->report = diagnose(group, missed_last || interval.restarted, interval.running > 0);
     counts->report.enabled = interval.enabled;
     counts->report.running = interval.running;
     counts->has_times = group->handle && !group->frozen;
-    counts->read_failed = group->failed_reads > 0;
+    return !group->failed_reads;
 }
 
 /* A group that lagged is frozen if its time has stood still since. */
-bool open_group_is_frozen(struct open_group *group, uint64_t *values)
+enum group_fault open_group_check(struct open_group *group, uint64_t *values)
 {
     struct reading reading = {.values = values};
     if (group->lagging && !group->frozen)
         group->frozen =
             read_kernel(group, &reading) == READ_OK && reading.enabled == group->timeline.enabled;
     group->lagging = false;
-    return group->frozen;
-}
-
-bool open_group_is_unreadable(const struct open_group *group)
-{
-    return group->failed_reads >= MOST_FAILED_READS;
+    bool broken = group->failure || group->failed_reads >= MOST_FAILED_READS;
+    return group->frozen ? GROUP_FROZEN : broken ? GROUP_BROKEN : GROUP_SOUND;
 }
 
 /* Members keep their order, so one that stays is the next after the `kept` before it. */
@@ -219,13 +217,13 @@ static bool is_shed(const struct event *member, const struct plan_group *to, siz
 void open_group_shed(struct open_group *group, const struct plan_group *to)
 {
     size_t kept = 0;
-    for (size_t member = 0; member < group->members->count; member++) {
-        if (is_shed(&group->members->items[member], to, kept))
+    for (size_t member = 0; member < group->planned->members.count; member++) {
+        if (is_shed(&group->planned->members.items[member], to, kept))
             group->backend->drop(group->backend, group->handle, kept);
         else
             group->baselines[kept++] = group->baselines[member];
     }
-    group->members = &to->members;
+    group->planned = to;
 }
 
 struct counter_group *open_group_hold_shed(const struct open_group *group,
@@ -234,7 +232,7 @@ struct counter_group *open_group_hold_shed(const struct open_group *group,
     struct arena scratch = {0};
     event_list shed = {0};
     size_t kept = 0;
-    ARRAY_FOR_EACH (member, group->members) {
+    ARRAY_FOR_EACH (member, &group->planned->members) {
         if (!is_shed(member, to->group, kept))
             kept++;
         else if (member->pmu_kind == PMU_SOFTWARE)

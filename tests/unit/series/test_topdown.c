@@ -17,7 +17,8 @@ enum { RETIRING, BACKEND, MEMORY, CORE, HEAVY, NODES };
 
 static struct {
     struct store *store;
-    struct series *health, *series[NODES];
+    struct health *health;
+    struct series *series[NODES];
     const struct frame *frame;
     struct target target;
     uint64_t now;
@@ -47,10 +48,10 @@ static struct series *declare(const char *pmu, size_t node, const char *text)
     struct error err;
     assert_true(expr_compile(&test_arena, "f", text, &(struct expr_scope){.lookup = all_inputs},
                              &formula->expr, &err));
-    return store_add_part(set.store, &(struct part){.id.target = &set.target,
-                                                    .health = set.health,
-                                                    .formula = formula,
-                                                    .since = set.now});
+    const struct series_id id = {formula->detail ? &family_detail_slots : &family_slots,
+                                 &set.target,
+                                 .labels = {pmu, "all", formula->name, formula->detail}};
+    return store_add_part(set.store, &(struct part){id, .health = set.health, formula, set.now});
 }
 
 static int begin(void **state UNUSED)
@@ -58,7 +59,7 @@ static int begin(void **state UNUSED)
     set.store = store_new();
     set.frame = NULL;
     set.target = target_unlabelled(SCOPE_CPU);
-    set.health = store_add_health(set.store, &(struct health){"topdown", "cpu", "g", .help = ""});
+    set.health = store_declare_health(set.store, SCOPE_CPU, "cpu", "topdown", "g", "");
     for (size_t node = 0; node < NODES; node++)
         set.series[node] = declare("cpu", node, node == BACKEND ? "x * x / x" : "x");
     return 0;
@@ -99,7 +100,7 @@ static const char *shown(void)
                          change->sample->present
                              ? arena_printf(&test_arena, "%.0f", change->increase)
                              : "-");
-    enum cause problem = set.frame->health.items[0].problem;
+    enum cause problem = set.frame->samples.items[set.frame->samples.count - 1].health->problem;
     ARRAY_APPEND(&test_arena, &words, problem ? cause_name(problem) : "up");
     return text_join(&test_arena, &words, " ");
 }

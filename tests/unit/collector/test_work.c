@@ -1,0 +1,95 @@
+/* How much work a scrape and a change take, counted and not timed. */
+#include "support/rig.h"
+
+static size_t reads;
+static enum read_result (*simulated_read)(struct backend *, struct counter_group *,
+                                          struct reading *);
+
+static enum read_result count_read(struct backend *backend, struct counter_group *group,
+                                   struct reading *reading)
+{
+    reads++;
+    return simulated_read(backend, group, reading);
+}
+
+static void make_cgroup(const char *name)
+{
+    write_file("", "%s/sys/fs/cgroup/%s/cgroup.procs", rig.root, name);
+}
+
+/* Each cgroup has one group on each of two CPUs, and so do the CPUs themselves. */
+static size_t begin(int cgroups)
+{
+    rig_begin("no_pmu", "cpus=2", "");
+    simulated_read = rig.simulator->read;
+    rig.simulator->read = count_read;
+    make_cgroup("");
+    for (int i = 0; i < cgroups; i++)
+        make_cgroup(arena_printf(&test_arena, "job%d", i));
+    rig_load("[group g]\nevents = cs\n[group c]\ncgroups = /*\nmax_targets = 999\n"
+             "events = cs, faults");
+    rig_pass(1);
+    reads = 0;
+    return 2 * (size_t)(cgroups + 1);
+}
+
+TEST(scrape_and_idle_rescan_each_read_every_group_once)
+{
+    size_t groups = begin(20);
+    rig_pass(1);
+    assert_int_equal(reads, groups);
+    rig.now += SECOND;
+    rig_rescan();
+    assert_int_equal(reads, 2 * groups);
+    rig_pass(0);
+    assert_int_equal(reads, 2 * groups);
+}
+
+/* A series that is declared again gets a new place in the sequence, and one that is made again has
+ * another id. */
+TEST(new_cgroup_costs_the_same_beside_few_others_or_many)
+{
+    for (int cgroups = 3; cgroups <= 300; cgroups *= 10) {
+        size_t groups = begin(cgroups), opens = simulator_opens_on(rig.simulator, 0);
+        const struct frame *before = frame_hold(rig.frame);
+        make_cgroup("job1x");
+        rig_rescan();
+        assert_int_equal(reads, groups + 2); /* the rescan's own reading, and two baselines */
+        assert_int_equal(simulator_opens_on(rig.simulator, 0), opens + 2);
+        rig_pass(0);
+
+        const struct sample *old = before->samples.items, *end = old + before->samples.count;
+        size_t touched = 0;
+        ARRAY_FOR_EACH (sample, &rig.frame->samples) {
+            bool same = old < end && sample->id == old->id && sample->sequence == old->sequence;
+            old += same;
+            touched += !same;
+        }
+        assert_int_equal(touched, 5); /* two events, two times, and its pmu_cgroup_info */
+        frame_release(before);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+TEST(frame_that_is_held_keeps_nothing_waiting)
+{
+    begin(2);
+    const struct frame *held = frame_hold(rig.frame);
+    const char *first = arena_strdup(&test_arena, held->samples.items[0].id->text);
+    rig_load("[group other]\nevents = faults");
+    rig_pass(1);
+    assert_near(rig_sum("pmu_cpu_events_total", "event=page-faults"), 2e6, 0);
+    assert_string_equal(held->samples.items[0].id->text, first);
+    assert_near(sample_value(&held->samples.items[0]), 1, 1e-9);
+    frame_release(held);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(scrape_and_idle_rescan_each_read_every_group_once),
+        RIG_TEST(new_cgroup_costs_the_same_beside_few_others_or_many),
+        RIG_TEST(frame_that_is_held_keeps_nothing_waiting),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

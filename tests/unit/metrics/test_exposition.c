@@ -1,0 +1,140 @@
+/* The expected text follows Prometheus's text format 0.0.4 and OpenMetrics 1.0. */
+#include "support/rig.h"
+
+#include "base/text.h"
+#include "metrics/exposition.h"
+#include "metrics/number.h"
+
+#include <string.h>
+
+static const char *render(bool openmetrics)
+{
+    struct buffer out = {0};
+    exposition_render(rig.frame, (struct reload_state){true, 1700000000.7}, openmetrics, &out);
+    const char *text = arena_strdup(&test_arena, buffer_text(&out));
+    buffer_free(&out);
+    return text;
+}
+
+static void count_cpus_and_a_cgroup(void)
+{
+    rig_begin("no_pmu", "cpus=2", "rate * context-switches 250");
+    write_file("", "%s/sys/fs/cgroup/cgroup.procs", rig.root);
+    write_file("", "%s/sys/fs/cgroup/a.service/cgroup.procs", rig.root);
+    rig_load("[group g]\nevents = cs, cpu-clock, cycles, nonsense\nmetrics = m\n"
+             "[group c]\ncgroups = /*\nevents = cs, faults\n[metric m]\nexpr = cs / 3000");
+    rig_pass(1.5);
+}
+
+TEST(text_format_names_a_family_as_its_samples_and_has_no_info_type)
+{
+    count_cpus_and_a_cgroup();
+    const char *text = render(false);
+    assert_contains(
+        text, "# HELP pmu_cpu_events_total Events counted, scaled for multiplexing.\n"
+              "# TYPE pmu_cpu_events_total counter\n"
+              "pmu_cpu_events_total{pmu=\"software\",event=\"context-switches\",cpu=\"0\"} 375\n"
+              "pmu_cpu_events_total{pmu=\"software\",event=\"context-switches\",cpu=\"1\"} 375\n#");
+    assert_contains(text,
+                    "# TYPE pmu_cpu_metric gauge\n"
+                    "pmu_cpu_metric{pmu=\"software\",mode=\"all\",metric=\"m\",cpu=\"0\"} 0.125\n");
+    assert_contains(
+        text,
+        "# TYPE pmu_cgroup_info gauge\n"
+        "pmu_cgroup_info{cgroup=\"/a.service\",unit=\"a.service\",uid=\"\",container_id=\"\"} 1\n");
+    assert_contains(
+        text,
+        "pmu_event_problem{scope=\"cpu\",pmu=\"\",event=\"nonsense\",reason=\"unknown\"} 1\n");
+    assert_contains(text,
+                    "\npmu_exporter_config_last_reload_success_timestamp_seconds 1700000000\n");
+    assert_null(strstr(text, "# EOF"));
+}
+
+TEST(openmetrics_leaves_the_suffix_out_of_a_family_s_name_and_ends_with_eof)
+{
+    count_cpus_and_a_cgroup();
+    const char *text = render(true);
+    assert_contains(text, "# TYPE pmu_cgroup_events counter\npmu_cgroup_events_total{");
+    assert_contains(text, "# TYPE pmu_machine info\npmu_machine_info{");
+    assert_contains(text, "# TYPE pmu_event_up gauge\n");
+    assert_contains(text, "# TYPE process_cpu_seconds counter\nprocess_cpu_seconds_total ");
+    assert_true(text_ends_with(text, "\n# EOF\n"));
+}
+
+TEST(each_family_comes_once_with_all_its_samples_and_is_counted_beforehand)
+{
+    count_cpus_and_a_cgroup();
+    struct map seen = {0};
+    const char *family = "";
+    size_t samples = 0;
+    const string_list lines = text_split(&test_arena, render(false), "\n");
+    ARRAY_FOR_EACH (line, &lines) {
+        const string_list words = text_split(&test_arena, *line, " {");
+        if (text_starts_with(*line, "# TYPE")) {
+            family = words.items[2];
+            assert_null(map_get(&seen, family));
+            map_put(&test_arena, &seen, family, family);
+            assert_true(text_starts_with(line[1], family));
+        } else if (**line != '#') {
+            assert_string_equal(words.items[0], family);
+            samples++;
+        }
+    }
+    assert_int_equal(exposition_count(rig.frame), samples);
+}
+
+TEST(family_whose_series_are_all_withheld_is_left_out)
+{
+    count_cpus_and_a_cgroup();
+    rig_command("fail_reads 1");
+    rig_pass(1);
+    assert_null(strstr(render(false), "events_total"));
+}
+
+TEST(label_values_are_escaped_and_always_utf_8)
+{
+    struct series_id id = {&family_targets_skipped, .labels = {"a\"b\\c\xc3\xa9", "\n\xff"}};
+    series_id_keep(&test_arena, &id);
+    assert_string_equal(id.text, "pmu_targets_skipped{scope=\"a\\\"b\\\\c\xc3\xa9\","
+                                 "reason=\"\357\277\2750a\357\277\275ff\"} ");
+}
+
+TEST(numbers_keep_every_digit_of_a_count_or_a_time)
+{
+    static const struct {
+        wide total;
+        double scale;
+        const struct family *family;
+        const char *expected;
+    } rows[] = {
+        {0, 1, &family_events, "0\n"},
+        {UINT64_MAX, 1, &family_events, "18446744073709551615\n"},
+        {(wide)20 * SECOND * SECOND + 7, 1, &family_events, "20000000000000000007\n"},
+        {~(wide)0, 1, &family_events, "340282366920938463463374607431768211455\n"},
+        {1000000042, 1e-9, &family_seconds, "1.000000042\n"},
+        {(wide)1 << 64, 1e-9, &family_seconds, "18446744073.709551616\n"},
+        {123456789012345, 64, &family_bytes, "7901234496790080\n"},
+        {1, 1.0 / 3, &family_metric, "0.3333333333\n"},
+        {1, -0.0, &family_metric, "0\n"},
+        {1, -2.5e-300, &family_metric, "-2.5e-300\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        char text[LONGEST_NUMBER + 1] = "";
+        const struct series_id id = {.family = rows[i].family};
+        *number_write(text, &(struct sample){rows[i].total, rows[i].scale, .id = &id}) = '\0';
+        assert_string_equal(text, rows[i].expected);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(text_format_names_a_family_as_its_samples_and_has_no_info_type),
+        RIG_TEST(openmetrics_leaves_the_suffix_out_of_a_family_s_name_and_ends_with_eof),
+        RIG_TEST(each_family_comes_once_with_all_its_samples_and_is_counted_beforehand),
+        RIG_TEST(family_whose_series_are_all_withheld_is_left_out),
+        RIG_TEST(label_values_are_escaped_and_always_utf_8),
+        RIG_TEST(numbers_keep_every_digit_of_a_count_or_a_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,289 @@
+/* The store alone, with parts that no collector stands behind. */
+#include "support/check.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "series/store.h"
+
+#include <math.h>
+#include <string.h>
+
+static struct store *store;
+static struct health *health;
+static const struct frame *frame;
+static uint64_t now;
+
+static int begin(void **state UNUSED)
+{
+    store = store_new();
+    health = store_declare_health(store, SCOPE_CPU, "cpu", "cycles", "g", "");
+    frame = NULL;
+    return 0;
+}
+
+static int end(void **state UNUSED)
+{
+    store_free(store);
+    frame_release(frame);
+    return 0;
+}
+
+/* With no cgroup, it is a part of the machine's sum. */
+static struct series *add_part(const struct family *family, const char *cgroup, const char *event)
+{
+    struct target target = target_unlabelled(cgroup ? SCOPE_CGROUP : SCOPE_CPU);
+    target.name = cgroup;
+    const struct series_id id = {family, &target, .labels = {"cpu", event}};
+    return store_add_part(store, &(struct part){id, 1, "owner", .health = health});
+}
+
+static void report(struct series *series, wide amount, enum part_state state)
+{
+    static const enum cause causes[] = {[PART_GONE] = CAUSE_OFFLINE,
+                                        [PART_WAITING] = CAUSE_NOT_SCHEDULED,
+                                        [PART_FAILED] = CAUSE_BUSY};
+    series_add(series, amount, &(struct part_report){state, causes[state], .why = "why"});
+}
+
+static void publish(void)
+{
+    frame_release(frame);
+    frame = store_publish(store, now += SECOND, (struct frame_stats){0});
+}
+
+static const struct sample *find(const struct frame *in, const char *part_of_text)
+{
+    ARRAY_FOR_EACH (sample, &in->samples)
+        if (strstr(sample->id->text, part_of_text))
+            return sample;
+    return NULL;
+}
+
+/* Publishes, and gives the first series' value or "-", and then the health. */
+static const char *outcome(void)
+{
+    publish();
+    const struct sample *first = find(frame, "{pmu="), *up = find(frame, "pmu_event_up");
+    assert_int_equal(up->total, !up->health->problem);
+    return arena_printf(
+        &test_arena, "%s %s",
+        first && first->present ? arena_printf(&test_arena, "%.0f", sample_value(first)) : "-",
+        up->total ? "up" : cause_name(up->health->problem));
+}
+
+TEST(sum_is_shown_exactly_when_its_event_is_up)
+{
+    static const struct {
+        enum part_state first, second;
+        const char *expected;
+    } rows[] = {
+        {PART_COUNTED, PART_COUNTED, "30 up"},
+        {PART_COUNTED, PART_GONE, "30 up"},
+        {PART_WAITING, PART_COUNTED, "30 up"},
+        {PART_COUNTED, PART_LATE, "30 up"},
+        {PART_IDLE, PART_IDLE, "30 up"},
+        {PART_COUNTED, PART_FAILED, "- busy"},
+        {PART_FAILED, PART_GONE, "- busy"},
+        {PART_GONE, PART_GONE, "- offline"},
+        {PART_IDLE, PART_WAITING, "- not_scheduled"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct series *sum = add_part(&family_events, NULL, "cycles");
+        assert_ptr_equal(add_part(&family_events, NULL, "cycles"), sum);
+        report(sum, 10, rows[i].first);
+        report(sum, 20, rows[i].second);
+        assert_string_equal(outcome(), rows[i].expected);
+        end(NULL);
+        begin(NULL);
+    }
+}
+
+TEST(sum_knows_how_many_parts_it_should_have)
+{
+    struct series *sum = add_part(&family_events, NULL, "cycles");
+    add_part(&family_events, NULL, "cycles");
+    report(sum, 10, PART_COUNTED);
+    assert_string_equal(outcome(), "- system_error");
+    store_remove_part(store, sum);
+    report(sum, 5, PART_COUNTED);
+    assert_string_equal(outcome(), "15 up");
+}
+
+TEST(last_report_of_a_replaced_part_adds_its_amount_and_nothing_else)
+{
+    struct series *sum = add_part(&family_events, NULL, "cycles");
+    report(sum, 10, PART_FAILED);
+    store_remove_part(store, sum);
+    report(add_part(&family_events, NULL, "cycles"), 5, PART_COUNTED);
+    assert_string_equal(outcome(), "15 up");
+}
+
+TEST(workload_that_ran_uncounted_is_no_zero_once_it_is_idle)
+{
+    struct series *sum = add_part(&family_events, "/a", "cycles");
+    report(sum, 0, PART_WAITING);
+    assert_string_equal(outcome(), "- not_scheduled");
+    report(sum, 0, PART_IDLE);
+    assert_string_equal(outcome(), "- up");
+}
+
+TEST(gauge_is_the_sum_of_the_latest_reports)
+{
+    struct series *level = add_part(&family_level, NULL, "cycles");
+    add_part(&family_level, NULL, "cycles");
+    for (wide amount = 40; amount >= 30; amount -= 10) {
+        report(level, amount, PART_COUNTED);
+        report(level, 2, PART_COUNTED);
+        publish();
+    }
+    assert_near(sample_value(find(frame, "pmu_cpu_level")), 32, 0);
+}
+
+TEST(series_takes_parts_from_its_first_owner_alone)
+{
+    struct series *sum = add_part(&family_events, NULL, "cycles");
+    const struct target machine = target_unlabelled(SCOPE_CPU);
+    const struct part other = {
+        {&family_events, &machine, .labels = {"cpu", "cycles"}}, 1, .owner = "other"};
+    assert_null(store_add_part(store, &other));
+    store_remove_part(store, sum);
+    assert_ptr_equal(store_add_part(store, &other), sum);
+}
+
+TEST(ended_workload_shows_its_totals_until_its_grace_ends_and_then_starts_again)
+{
+    struct series *sum = add_part(&family_events, "/a", "cycles");
+    report(sum, 10, PART_COUNTED);
+    publish();
+    store_set_grace(store, (struct grace){now + 3 * SECOND, .ended = true});
+    store_remove_part(store, sum);
+    assert_string_equal(outcome(), "10 up");
+    assert_string_equal(outcome(), "10 up");
+    assert_true(find(frame, "pmu_cgroup_info")->present);
+    assert_string_equal(outcome(), "- up");
+    assert_int_equal(frame->samples.count, 1);
+    report(add_part(&family_events, "/a", "cycles"), 3, PART_COUNTED);
+    assert_string_equal(outcome(), "3 up");
+}
+
+TEST(series_stay_bounded_under_endless_churn_and_the_oldest_go_first)
+{
+    store_set_grace(store, (struct grace){UINT64_MAX, .ended = true});
+    for (int job = 0; job < 1500; job++) {
+        struct series *sum =
+            add_part(&family_events, arena_printf(&test_arena, "/%d", job), "cycles");
+        report(sum, 1, PART_COUNTED);
+        publish();
+        store_remove_part(store, sum);
+    }
+    publish();
+    publish();
+    assert_int_equal(frame_count(frame, &family_events), 1024);
+    assert_null(find(frame, "\"/475\""));
+    assert_non_null(find(frame, "\"/476\""));
+}
+
+TEST(frame_holds_still_and_outlives_its_series_and_its_store)
+{
+    struct series *sum = add_part(&family_events, "/a", "cycles");
+    char why[] = "first";
+    series_add(sum, 10, &(struct part_report){PART_FAILED, CAUSE_BUSY, .why = why});
+    publish();
+    const struct frame *kept = frame_hold(frame);
+    why[0] = 'x';
+    report(sum, 5, PART_COUNTED);
+    store_remove_part(store, sum);
+    publish();
+    end(NULL);
+    begin(NULL);
+    add_part(&family_events, "/b", "other");
+    const struct sample *sample = find(kept, "{pmu=");
+    assert_string_equal(sample->id->text,
+                        "pmu_cgroup_events_total{pmu=\"cpu\",event=\"cycles\",cgroup=\"/a\"} ");
+    assert_int_equal(sample->total, 10);
+    assert_string_equal(find(kept, "pmu_event_up")->health->why, "first");
+    frame_release(kept);
+}
+
+TEST(frames_list_each_series_once_and_in_order_whatever_comes_and_goes)
+{
+    enum { SLOTS = 60 };
+    struct series *parts[SLOTS] = {0};
+    size_t count = 0;
+    uint64_t seed = 5;
+    for (int round = 0; round < 300; round++) {
+        for (uint64_t changes = random_below(&seed, 9); changes > 0; changes--) {
+            size_t i = random_below(&seed, SLOTS);
+            count = parts[i] ? count - 1 : count + 1;
+            if (parts[i])
+                store_remove_part(store, parts[i]);
+            parts[i] = parts[i] ? NULL
+                                : add_part(i % 2 ? &family_events : &family_bytes,
+                                           arena_printf(&test_arena, "/%zu", i / 6),
+                                           arena_printf(&test_arena, "e%zu", i % 3));
+        }
+        publish();
+        assert_int_equal(frame_count(frame, &family_events) + frame_count(frame, &family_bytes),
+                         count);
+        for (size_t i = 1; i < frame->samples.count; i++)
+            assert_true(
+                series_id_compare(frame->samples.items[i - 1].id, frame->samples.items[i].id) < 0);
+    }
+}
+
+TEST(rate_needs_both_frames_and_keeps_the_digits_of_a_large_total)
+{
+    struct series *sum = add_part(&family_events, NULL, "cycles");
+    static const struct {
+        wide amount;
+        enum part_state state;
+        double rate;
+    } steps[] = {{(wide)1 << 80, PART_COUNTED, NAN},
+                 {14, PART_COUNTED, 7},
+                 {2, PART_FAILED, NAN},
+                 {90, PART_COUNTED, NAN},
+                 {6, PART_COUNTED, 3}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        const struct frame *before = frame ? frame_hold(frame) : NULL;
+        report(sum, steps[i].amount, steps[i].state);
+        now += SECOND;
+        publish();
+        const struct change change = frame_changes(&test_arena, before, frame).items[1];
+        assert_near(change.increase, steps[i].amount, 0);
+        assert_true(isnan(steps[i].rate) ? isnan(change.rate) : change.rate == steps[i].rate);
+        frame_release(before);
+    }
+}
+
+TEST(event_has_one_health_under_the_group_that_the_present_plan_names_first)
+{
+    assert_ptr_equal(store_declare_health(store, SCOPE_CPU, "cpu", "cycles", "a", ""), health);
+    assert_null(store_find_health(store, SCOPE_CGROUP, "cpu", "cycles"));
+    assert_null(store_find_health(store, SCOPE_CPU, "cpu", "cycle"));
+    store_clear_family(store, &family_event_up);
+    health = store_declare_health(store, SCOPE_CPU, "cpu", "cycles", "later", "Help.");
+    assert_ptr_equal(store_find_health(store, SCOPE_CPU, "cpu", "cycles"), health);
+    publish();
+    assert_int_equal(frame->samples.count, 1);
+    assert_string_equal(find(frame, "event_group=\"later\"")->health->help, "Help.");
+}
+
+int main(void)
+{
+#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
+    const struct CMUnitTest tests[] = {
+        STORE_TEST(sum_is_shown_exactly_when_its_event_is_up),
+        STORE_TEST(sum_knows_how_many_parts_it_should_have),
+        STORE_TEST(last_report_of_a_replaced_part_adds_its_amount_and_nothing_else),
+        STORE_TEST(workload_that_ran_uncounted_is_no_zero_once_it_is_idle),
+        STORE_TEST(gauge_is_the_sum_of_the_latest_reports),
+        STORE_TEST(series_takes_parts_from_its_first_owner_alone),
+        STORE_TEST(ended_workload_shows_its_totals_until_its_grace_ends_and_then_starts_again),
+        STORE_TEST(series_stay_bounded_under_endless_churn_and_the_oldest_go_first),
+        STORE_TEST(frame_holds_still_and_outlives_its_series_and_its_store),
+        STORE_TEST(frames_list_each_series_once_and_in_order_whatever_comes_and_goes),
+        STORE_TEST(rate_needs_both_frames_and_keeps_the_digits_of_a_large_total),
+        STORE_TEST(event_has_one_health_under_the_group_that_the_present_plan_names_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
