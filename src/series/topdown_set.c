@@ -40,18 +40,20 @@ static wide to_slots(double number)
     return number > 0 ? (wide)fmin(number, 0x1p127) : 0;
 }
 
-/* Gives a node its slots, and divides them among its children. Siblings may be counted in other
- * groups than their parent, at other moments, so their results only serve as weights. Where the
- * results are all 0, the last weights hold. An only child is not meant to explain all of its
- * parent, so it keeps its own result, up to the parent's. */
+/* Gives a node its slots, and divides them among its children.
+ *
+ * Children may be counted in other groups than their parent, at other moments, so their results
+ * only serve as weights. Where those are all 0, the last weights hold. Before there are any, a
+ * `negligible` number of slots is taken for noise and divided evenly, and more cannot be divided.
+ * An only child is not meant to explain all of its parent, so it keeps its own result, up to the
+ * parent's. */
 static void divide(struct topdown_node *const *parent, struct topdown_node *const *end, wide slots,
-                   bool present)
+                   bool present, wide negligible)
 {
     total_add(&(*parent)->sample->total, present ? slots : 0);
     (*parent)->sample->present = present;
 
-    size_t children = 0;
-    double results = 0, weights = 0;
+    double children = 0, results = 0, weights = 0;
     FOR_EACH_CHILD (child, parent, end) {
         children++;
         present &= !(*child)->broken;
@@ -62,18 +64,18 @@ static void divide(struct topdown_node *const *parent, struct topdown_node *cons
             (*child)->weight = fmax((*child)->result, 0);
         weights += (*child)->weight;
     }
-    present &= !slots || (children == 1 ? !isnan(results) : weights > 0);
+    present &= slots <= negligible || (children == 1 ? !isnan(results) : weights > 0);
 
     /* Rounding the running sum, and not each share, makes the shares add up exactly. */
-    double so_far = 0;
+    double so_far = 0, whole = weights > 0 ? weights : children;
     wide given = 0;
     FOR_EACH_CHILD (child, parent, end) {
-        so_far += (*child)->weight;
-        wide due = children == 1      ? to_slots(round(results))
-                   : so_far < weights ? to_slots(round((double)slots * so_far / weights))
-                                      : slots;
+        so_far += weights > 0 ? (*child)->weight : 1;
+        wide due = children == 1    ? to_slots(round(results))
+                   : so_far < whole ? to_slots(round((double)slots * so_far / whole))
+                                    : slots;
         due = MIN(due, slots);
-        divide(child, end, due - given, present);
+        divide(child, end, due - given, present, negligible);
         given = due;
     }
 }
@@ -93,7 +95,8 @@ static void advance_set(struct topdown_node *const *first, struct topdown_node *
     for (struct topdown_node *const *node = first; node < end; node++)
         time = MAX(time, formula_state_pending((*node)->formula)->time);
 
-    bool broken = false, undefined = false, waiting = false, shown = true, idle = true;
+    double all_slots = 0; /* NaN if a category is undefined */
+    bool broken = false, waiting = false, shown = true, idle = true;
     for (struct topdown_node *const *item = first; item < end; item++) {
         struct topdown_node *node = *item;
         const struct pending *pending = formula_state_pending(node->formula);
@@ -103,17 +106,17 @@ static void advance_set(struct topdown_node *const *first, struct topdown_node *
         if (node->level != CATEGORY_LEVEL)
             continue;
         broken |= node->broken;
-        undefined |= isnan(node->result);
+        all_slots += node->result;
         shown &= node->sample->present;
         idle &= pending->idle;
     }
 
     /* Counts that cannot be used yet stay pending for all, and the totals stand still meanwhile. */
-    bool ready = !broken && !waiting && !undefined;
+    bool ready = !broken && !waiting && !isnan(all_slots);
     bool present = ready || (!broken && waiting && (shown || idle));
     for (struct topdown_node *const *node = first; node < end; node++) {
         if ((*node)->level == CATEGORY_LEVEL)
-            divide(node, end, ready ? settle_carry(*node) : 0, present);
+            divide(node, end, ready ? settle_carry(*node) : 0, present, to_slots(all_slots / 100));
         if (ready || broken)
             formula_state_clear((*node)->formula);
     }

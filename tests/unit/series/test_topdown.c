@@ -144,6 +144,14 @@ TEST(details_that_count_nothing_divide_as_they_last_did_or_are_withheld)
     assert_string_equal(shown(), "400 1700 825 275 0 up");
 }
 
+TEST(category_that_is_mere_noise_is_divided_evenly_until_its_details_count)
+{
+    pass(9900, 100, -3, 0, 0);
+    assert_string_equal(shown(), "9900 100 50 50 0 up");
+    pass(9899, 101, -3, 0, 0);
+    assert_string_equal(shown(), "19799 201 - - 0 not_scheduled");
+}
+
 TEST(category_that_fails_takes_the_whole_set_and_its_interval_with_it)
 {
     pass(400, 600, 2, 1, 100);
@@ -241,6 +249,7 @@ int main(void)
         SET_TEST(negative_detail_gets_nothing_and_its_sibling_everything),
         SET_TEST(only_detail_is_capped_at_its_category_and_never_scaled_up),
         SET_TEST(details_that_count_nothing_divide_as_they_last_did_or_are_withheld),
+        SET_TEST(category_that_is_mere_noise_is_divided_evenly_until_its_details_count),
         SET_TEST(category_that_fails_takes_the_whole_set_and_its_interval_with_it),
         SET_TEST(detail_that_fails_takes_only_its_siblings),
         SET_TEST(part_that_is_not_reported_is_missing),
@@ -251,6 +260,7 @@ int main(void)
         SET_TEST(category_that_starts_in_mid_interval_is_not_shown_beside_the_others),
         SET_TEST(negative_category_is_paid_off_and_fractions_are_carried),
         SET_TEST(each_pmu_has_a_set_of_its_own),
+        SET_TEST(category_that_fails_takes_the_whole_set_and_its_interval_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
