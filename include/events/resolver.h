@@ -26,6 +26,10 @@ bool resolver_knows(struct resolver *resolver, const char *spec);
 /* Whether the name gives an event on a PMU that this machine has. Cheap too. */
 bool resolver_has(struct resolver *resolver, const char *spec);
 
+/* Likewise, but a core event must be one that sysfs or a table lists for `core`, if that is given.
+ */
+bool resolver_offers(struct resolver *resolver, const char *spec, const struct pmu *core);
+
 /* A name that resolves here. The strings hold only during the visit. */
 struct event_name {
     const char *name, *source, *description;

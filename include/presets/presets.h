@@ -1,7 +1,7 @@
 /* Named events and formulas for each core design. Data, not code paths. */
 #pragma once
 
-#include "base/array.h"
+#include "events/resolver.h"
 
 enum preset_role {
     PRESET_EVENT,  /* exported under `name`; text is specs between spaces: the first to resolve */
@@ -43,6 +43,10 @@ const struct preset *preset_find(const char *name);
 /* The rows that apply to a core design. Of those with one name, only the first is taken. */
 preset_rows preset_select(struct arena *arena, const struct preset *preset, const char *design,
                           bool (*has_event)(void *context, const char *name), void *context);
+
+/* The same for one of a machine's core PMUs, or for NULL where it has none. */
+preset_rows preset_rows_on(struct arena *arena, const struct preset *preset, const struct pmu *core,
+                           struct resolver *resolver);
 
 /* The rows for every design, with their repeats. */
 preset_rows preset_all_rows(struct arena *arena, const struct preset *preset);

@@ -126,16 +126,11 @@ static void add_metric(struct list_search *search, const char *name, const char 
         add_planned(search, &named, expr);
 }
 
-static bool has_event(void *resolver, const char *name)
-{
-    return resolver_has(resolver, name);
-}
-
 static void add_preset_metrics(struct list_search *search, const struct preset *preset,
-                               const char *design)
+                               const struct pmu *core)
 {
     struct survey *survey = search->tester->survey;
-    preset_rows rows = preset_select(&survey->arena, preset, design, has_event, survey->resolver);
+    preset_rows rows = preset_rows_on(&survey->arena, preset, core, survey->resolver);
     ARRAY_FOR_EACH (row, &rows)
         if ((*row)->role == PRESET_METRIC)
             add_metric(search, (*row)->name, "preset", (*row)->help, (*row)->text);
@@ -149,9 +144,9 @@ static void add_metrics(struct list_search *search)
     for (const struct preset *const *preset = presets; *preset; preset++) {
         ARRAY_FOR_EACH (pmu, &survey->setup.machine->pmus)
             if (pmu->kind == PMU_CORE)
-                add_preset_metrics(search, *preset, pmu->core_design);
+                add_preset_metrics(search, *preset, pmu);
         if (!machine_core_pmus(survey->setup.machine))
-            add_preset_metrics(search, *preset, "");
+            add_preset_metrics(search, *preset, NULL);
     }
     size_t count;
     const struct catalog_metric *listed = resolver_metrics(survey->resolver, &count);

@@ -134,7 +134,14 @@ bool resolver_knows(struct resolver *resolver, const char *spec)
     return known;
 }
 
-bool resolver_has(struct resolver *resolver, const char *spec)
+/* A generic name resolves on every core, whether or not the driver has an event for it. */
+static bool is_offered_beside(const struct event *event, const struct pmu *core)
+{
+    return event->pmu_kind != PMU_CORE ||
+           (text_equal(event->pmu, core->name) && !text_equal(event->source, "generic"));
+}
+
+bool resolver_offers(struct resolver *resolver, const char *spec, const struct pmu *core)
 {
     struct arena scratch = {0};
     struct error err = {0};
@@ -142,9 +149,14 @@ bool resolver_has(struct resolver *resolver, const char *spec)
     bool has = false;
     if (spec_parse(&scratch, spec, &query.spec, &err) && look_up(&query) == ANSWER_FOUND)
         ARRAY_FOR_EACH (event, &query.events)
-            has |= *event->pmu && !event->foreign;
+            has |= *event->pmu && !event->foreign && (!core || is_offered_beside(event, core));
     arena_free(&scratch);
     return has;
+}
+
+bool resolver_has(struct resolver *resolver, const char *spec)
+{
+    return resolver_offers(resolver, spec, NULL);
 }
 
 void resolver_list(struct resolver *resolver, event_visitor *visit, void *context)

@@ -147,15 +147,9 @@ void requests_extend(struct arena *arena, request_list *list, const request_list
         ARRAY_APPEND(arena, list, *request);
 }
 
-static bool has_event(void *resolver, const char *name)
-{
-    return resolver_has(resolver, name);
-}
-
 preset_rows select_rows(const struct selector *at, const struct preset *preset)
 {
-    return preset_select(at->scratch, preset, at->core ? at->core->core_design : "", has_event,
-                         at->request->resolver);
+    return preset_rows_on(at->scratch, preset, at->core, at->request->resolver);
 }
 
 const struct preset_row *select_row(const struct selector *at, const char *name,

@@ -41,7 +41,7 @@ const struct preset_table cache_tables[] = {
     {ANY_INTEL, ROWS(
         LLC_MISSES("r412e"))}, /* LONGEST_LAT_CACHE.MISS */
 
-    {"zen4 zen5", ROWS(
+    {"zen3 zen4 zen5", ROWS(
         L1D_MISSES("rff44"))}, /* ls_any_fills_from_sys.all */
     {ANY_ZEN, ROWS(
         L1D_MISSES("rc860"),   /* l2_request_g1: reads, stores and prefetches of the data cache */

@@ -68,6 +68,24 @@ preset_rows preset_select(struct arena *arena, const struct preset *preset, cons
     return rows;
 }
 
+struct core_events {
+    struct resolver *resolver;
+    const struct pmu *core;
+};
+
+static bool core_has_event(void *context, const char *name)
+{
+    const struct core_events *events = context;
+    return resolver_offers(events->resolver, name, events->core);
+}
+
+preset_rows preset_rows_on(struct arena *arena, const struct preset *preset, const struct pmu *core,
+                           struct resolver *resolver)
+{
+    return preset_select(arena, preset, core ? core->core_design : "", core_has_event,
+                         &(struct core_events){resolver, core});
+}
+
 preset_rows preset_all_rows(struct arena *arena, const struct preset *preset)
 {
     preset_rows rows = {0};

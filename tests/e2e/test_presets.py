@@ -1,6 +1,7 @@
 """Presets and formulas through the whole program, on made-up machines and the simulated PMU."""
 
 import json
+import shutil
 
 import pytest
 
@@ -156,3 +157,32 @@ def test_has_event_asks_about_this_machine(simulate):
     exporter = simulate("zen4", "", "[group a]\nmetrics = m\n[metric m]\nexpr = cycles / cycles"
                         " + 2 * has_event(msr@aperf@) + 4 * has_event(uncore_imc@cas_count_read@)")
     wait_for_metric(exporter, "m", 3, cpu=0)
+
+
+def opened_events(result):
+    return {event for group in result["groups"] for event in group["events"]}
+
+
+def test_stalled_cycles_are_asked_for_only_where_sysfs_lists_them(tmp_path):
+    _, result = plan(tmp_path, "zen3", "[group a]\npresets = topdown\n")
+    assert opened_events(result) == {"cycles", "stalled-cycles-frontend"}
+    assert [omission["name"] for omission in result["omitted"]] == ["topdown"]
+
+
+def test_memory_is_counted_where_linux_6_1_names_no_event_of_the_controllers(tmp_path):
+    root = shutil.copytree(MACHINES / "sapphirerapids", tmp_path / "root")
+    for events in root.glob("sys/bus/event_source/devices/uncore_imc_?/events"):
+        shutil.rmtree(events)
+    _, result = plan(tmp_path, root, "[group a]\npresets = memory\n")
+    assert opened_events(result) == {"memory-reads", "memory-writes"}
+
+
+def test_unknown_hybrid_counts_each_type_of_core_with_its_own_events(tmp_path):
+    root = shutil.copytree(MACHINES / "lunarlake", tmp_path / "root")
+    cpuinfo = root / "proc/cpuinfo"
+    cpuinfo.write_text(cpuinfo.read_text().replace(f": {0xbd}\n", f": {0xcc}\n"))  # Panther Lake
+    _, result = plan(tmp_path, root, "[group a]\npresets = topdown\n")
+    assert {group["pmu"]: set(group["events"]) for group in result["groups"]} == {
+        "cpu_core": {"r1a4", "r2a4", "r19c", "r2c2"},
+        "cpu_atom": {f"topdown-{name}" for name in ("retiring", "bad-spec", "fe-bound", "be-bound")}
+    }

@@ -11,7 +11,7 @@ from guest import EXACT_CLOCK, Guest
 from image import Image, guest_packages
 
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=1 panic=-1 mitigations=off cryptomgr.notests "
-                    "tsc=reliable no_timer_check")
+                    "tsc=reliable tsc_early_khz=1000000 no_timer_check rodata=off")
 
 
 def unpack_kernel(bzimage, target):
@@ -88,5 +88,7 @@ class X86Guest(Guest):
 
     def load_modules(self):
         """As udev would try them. Intel's uncore driver would invent units that the model lacks."""
-        names = "rapl intel-cstate" + (" intel-uncore" if self.machine.controllers else "")
+        names = "rapl"
+        if self.machine.vendor == "GenuineIntel":
+            names += " intel-cstate" + " intel-uncore" * (self.machine.controllers > 0)
         self.run(f"for name in {names}; do insmod /modules/$(uname -r)/$name.ko || true; done")

@@ -1,9 +1,11 @@
 """Each preset but top-down, against the known rates and against perf in the same guest."""
 
+import itertools
+
 import pytest
 
 import loads
-from description import CONTROLLER_SHARES
+from description import CONTROLLER_SHARES, STATES
 from hardware import CPUS, MACHINES
 from loads import BRANCHY, COMPUTE, FETCH, MEMORY
 from measure import CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, sections, start_loads
@@ -11,6 +13,7 @@ from measure import CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, sections, 
 CORE_PRESETS = "presets = basic, cache, tlb, branch, frequency"
 STEADY = {cpu: [(phase, 1000)] for cpu, phase in enumerate([COMPUTE, MEMORY, BRANCHY, FETCH])}
 PERCENT = 2  # the drivers stop the counters while they rotate them, and emulation makes that slow
+ROUND = 6 * 0.004  # seconds: these presets make at most six groups, and a turn is 4 ms
 
 
 def machines_with(feature):
@@ -69,13 +72,19 @@ def assert_close(record_property):
 
 
 @pytest.mark.parametrize("targets", [EACH_CPU, [CGROUP], [PROCESS]], ids=lambda ts: ts[0].scope)
-def test_core_events_follow_a_changing_load(guest, serve, targets, assert_close):
+def test_core_events_follow_a_changing_load(guest, serve, targets, record_property):
     start_loads(guest)
     serve(sections(**{targets[0].scope: CORE_PRESETS}))
-    assert_close([(served_events(interval, target),
-                   {name: interval.true(rate, target.cpu)
-                    for name, rate in event_names(guest.machine, target.cpu).items()})
-                  for interval in intervals(guest, every_15_s(2)) for target in targets])
+    for interval, target in itertools.product(intervals(guest, every_15_s(2)), targets):
+        served, names = served_events(interval, target), event_names(guest.machine, target.cpu)
+        assert served.keys() == names.keys()
+        for event, name in names.items():
+            true = interval.true(name, target.cpu)
+            # A group can miss a change of phase by one round of turns.
+            peak = max(loads.work(guest.machine.core_of(target.cpu), *state)[name]
+                       for state in STATES)
+            assert abs(served[event] - true) < true * PERCENT / 100 + peak * ROUND, (target, event)
+            record_property(f"{target.scope}, percent", 100 * abs(served[event] / true - 1))
 
 
 def test_core_metrics_are_the_ratios_of_the_true_rates(guest, serve, assert_close):
@@ -186,12 +195,12 @@ def test_energy_is_right_for_each_domain_and_package(guest, serve, assert_close)
 def test_bandwidth_and_power_agree_with_perf(guest, serve, assert_close):
     start_loads(guest, STEADY)
     reads, writes, package, ram = perf_rates(guest, "-a", [
-        "uncore_imc/cas_count_read/", "uncore_imc/cas_count_write/", "power/energy-pkg/",
+        "unc_m_cas_count.rd", "unc_m_cas_count.wr", "power/energy-pkg/",
         "power/energy-ram/"]).values()
     serve(sections(cpu="presets = memory, power"))
     page, = guest.scrapes("sleep 15; scrape")
-    expected = {"memory_read_bytes_per_second": reads * 2**20, "package_watts": package,
-                "memory_write_bytes_per_second": writes * 2**20, "memory_watts": ram}
+    expected = {"memory_read_bytes_per_second": reads * 64, "package_watts": package,
+                "memory_write_bytes_per_second": writes * 64, "memory_watts": ram}
     assert_close([({name: page.total("pmu_uncore_metric", metric=name) for name in expected},
                    expected)], percent=0.5)
 
