@@ -32,36 +32,24 @@ struct links {
     struct link items[];
 };
 
-static void set_problem(struct health *health, enum cause cause, const char *why)
-{
-    *health =
-        (struct health){health->help, health->required, cause != CAUSE_NONE, cause, .why = why};
-}
-
 void links_declare_health(struct store *store, const struct plan *plan)
 {
     store_clear_family(store, &family_event_up);
     ARRAY_FOR_EACH (group, &plan->groups)
-        ARRAY_FOR_EACH (item, &(*group)->exports) {
-            struct health *health =
-                store_declare_health(store, (*group)->scope, item->event.pmu, item->event.label,
-                                     (*group)->name, item->help);
-            health->required |= (*group)->required;
-            if (item->health_only) /* top-down's inputs are of no use unless a formula follows */
-                set_problem(health, CAUSE_UNSUPPORTED,
-                            "it lacks an event; \"pmu-exporter check\" tells which");
-        }
-    ARRAY_FOR_EACH (item, &plan->formulas)
-        if ((*item)->slots)
-            set_problem(store_declare_health(store, (*item)->scope, (*item)->pmu, "topdown",
-                                             (*item)->section->name, ""),
-                        CAUSE_NONE, NULL);
-    ARRAY_FOR_EACH (item, &plan->omissions)
-        if (!item->is_metric &&
-            !(item->made_good && store_find_health(store, item->scope, item->pmu, item->name)))
-            set_problem(store_declare_health(store, item->scope, item->pmu, item->name,
-                                             item->section->name, item->help),
-                        item->cause, item->why);
+        ARRAY_FOR_EACH (item, &(*group)->exports)
+            store_declare_health(store, (*group)->scope, item->event.pmu, item->event.label,
+                                 (*group)->name, item->help)
+                ->required |= (*group)->required;
+    ARRAY_FOR_EACH (item, &plan->omissions) {
+        if (item->is_metric ||
+            (item->made_good && store_find_health(store, item->scope, item->pmu, item->name)))
+            continue;
+        struct health *health = store_declare_health(store, item->scope, item->pmu, item->name,
+                                                     item->section->name, item->help);
+        health->lasting = true;
+        health->problem = item->cause;
+        health->why = item->why;
+    }
 }
 
 struct linker {

@@ -8,9 +8,6 @@
 
 enum { MOST_FAILED_READS = 3 };
 
-static const char starved[] =
-    "the kernel gives its group no counters, since pinned events or the NMI watchdog hold them. "
-    "It resumes when they come free; \"pmu-exporter doctor\" may tell more";
 static const char unreadable[] = "its group cannot be read; it is reopened if that lasts";
 static const char offline[] = "its CPU went offline; the next rescan reopens it";
 static const char resumed[] =
@@ -159,13 +156,15 @@ void open_group_warn(const struct open_group *group, struct notes *notes)
     if (group->failure ? group->failure->cause != CAUSE_OFFLINE : is_starved(group))
         notes_add(notes, LOG_LEVEL_WARN, "%s group %s on %s: %s",
                   group->failure ? "cannot open" : "withholding", group->planned->name,
-                  group->planned->pmu, group->failure ? group->failure->text : starved);
+                  group->planned->pmu,
+                  group->failure ? group->failure->text : group->planned->why_starved);
 }
 
 static struct part_report diagnose(const struct open_group *group, bool late, bool ran)
 {
     const struct open_group *timer = group->timer;
     const struct error *failure = group->failure;
+    const char *starved = group->planned->why_starved;
     if (failure)
         return (struct part_report){failure->cause == CAUSE_OFFLINE ? PART_GONE : PART_FAILED,
                                     failure->cause, .why = failure->text};
