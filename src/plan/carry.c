@@ -97,8 +97,9 @@ static int by_id(const void *left, const void *right)
 }
 
 /* Pairs groups with the open ones that can become them. Returns them in the kernel's order, in
- * which those that are open come first. */
-static packed_list pair_up(struct arena *arena, const packed_list *groups, const open_list *open)
+ * which those that are open come first, and the others follow section by section. */
+static packed_list pair_up(struct arena *arena, const struct requests *requests,
+                           const packed_list *groups, const open_list *open)
 {
     ARRAY_FOR_EACH (packed, groups)
         if ((*packed)->open && !can_become((*packed)->open, &(*packed)->group))
@@ -112,9 +113,10 @@ static packed_list pair_up(struct arena *arena, const packed_list *groups, const
     ARRAY_FOR_EACH (old, open)
         if (continued_by(groups, *old))
             ARRAY_APPEND(arena, &ordered, continued_by(groups, *old));
-    ARRAY_FOR_EACH (packed, groups)
-        if (!(*packed)->open)
-            ARRAY_APPEND(arena, &ordered, *packed);
+    ARRAY_FOR_EACH (section, &requests->sections)
+        ARRAY_FOR_EACH (packed, groups)
+            if (!(*packed)->open && (*packed)->group.section == (*section)->section)
+                ARRAY_APPEND(arena, &ordered, *packed);
     return ordered;
 }
 
@@ -154,7 +156,7 @@ struct packing carry_over(struct arena *arena, struct fit *fit, const struct req
         struct packing packing =
             pack_around(arena, fit, requests, fresh,
                         way == START_AFRESH ? &(packed_list){0} : &seeds, way == LET_GROW);
-        packing.groups = pair_up(arena, &packing.groups, &open);
+        packing.groups = pair_up(arena, requests, &packing.groups, &open);
         rotation_estimate(fit, &packing.groups);
         if (is_no_worse(arena, requests, &packing, fresh))
             return packing;
