@@ -396,6 +396,28 @@ TEST(top_down_metric_events_are_warned_of_where_their_group_leaves_the_pmu)
     }
 }
 
+TEST(each_process_on_a_hybrid_has_a_timer_of_its_own_on_each_type_of_core)
+{
+    rig_begin("alderlake", NULL, "");
+    rig_load("[group a]\nprocesses = a\nevents = r1\n[group b]\nprocesses = b\nevents = r1");
+    assert_int_equal(rig.pipeline.plan->groups.count, 8);
+    ARRAY_FOR_EACH (group, &rig.pipeline.plan->groups) {
+        if ((*group)->support)
+            continue;
+        assert_ptr_equal((*group)->timer->section, (*group)->section);
+        assert_string_equal((*group)->timer->pmu, (*group)->pmu);
+    }
+}
+
+TEST(event_that_counts_once_a_package_shares_no_group_with_one_for_each_core)
+{
+    rig_begin("sapphirerapids", "cpus=8", "");
+    write_file("1\n", "%s/sys/bus/event_source/devices/cstate_core/events/c1-residency.per-pkg",
+               rig.root);
+    rig_load("[group g]\nevents = cstate_core/c1-residency/, cstate_core/c6-residency/");
+    assert_int_equal(simulator_open_counters(rig.simulator), 2 + 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -432,6 +454,8 @@ int main(void)
         RIG_TEST(level_one_and_each_categorys_details_share_a_group),
         RIG_TEST(set_that_fits_no_group_opens_each_event_once),
         RIG_TEST(top_down_metric_events_are_warned_of_where_their_group_leaves_the_pmu),
+        RIG_TEST(each_process_on_a_hybrid_has_a_timer_of_its_own_on_each_type_of_core),
+        RIG_TEST(event_that_counts_once_a_package_shares_no_group_with_one_for_each_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

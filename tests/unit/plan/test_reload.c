@@ -139,6 +139,15 @@ TEST(required_group_that_a_reload_would_starve_is_refused)
                      STATUS_CANNOT);
 }
 
+TEST(pinned_group_on_another_cpu_makes_no_room_in_a_reload)
+{
+    const char *pinned = "[group p]\ncpus = 2\npinned = yes\nevents = r1\n";
+    rig_begin("zen4", NULL, "counters * 4 0\nwatchdog 1");
+    rig_load(pinned);
+    rig_load(arena_printf(&test_arena, "%s[group g]\ncpus = 0\nevents = r1 r2 r3 r4", pinned));
+    assert_string_equal(groups_on("cpu"), "r1 | r1,r2,r3 | r4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +164,7 @@ int main(void)
         RIG_TEST(open_pinned_group_is_not_counted_twice_in_a_reload),
         RIG_TEST(required_group_may_replace_a_pinned_one_that_fills_the_pmu),
         RIG_TEST(required_group_that_a_reload_would_starve_is_refused),
+        RIG_TEST(pinned_group_on_another_cpu_makes_no_room_in_a_reload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,8 @@
 #define ON_CGROUPS "[group services]\ncgroups = /a\npresets = basic, system, topdown"
 #define ON_PROCESS "[group db]\nprocesses = db\npresets = basic, topdown"
 
+enum { RUNS = 150 };
+
 static void begin(const char *machine, const char *scenario)
 {
     rig_begin(machine, "cpus=2", scenario);
@@ -234,41 +236,62 @@ TEST(group_that_can_never_run_is_told_the_true_cause)
     }
 }
 
-static const char *random_section(uint64_t *seed, int number, const char *whom)
+static const char *random_config(uint64_t *seed, bool may_pin)
 {
+    static const char *const whom[] = {"", "cgroups = /a", "processes = db"};
     static const char *const pool[] = {
         "cycles", "instructions", "r11",   "r12",       "r13",           "r14",
         "r15",    "ra1",          "ra2",   "ra3",       "rb1",           "rb2",
         "r4a4",   "r8a4",         "slots", "{r16,rb3}", "{rb4,rb5,r17}", "topdown-retiring"};
-    bool pinned = random_below(seed, 6) == 0;
-    const char *text =
-        arena_printf(&test_arena, "[group g%d]\n%s\npinned = %d\nevents =", number, whom, pinned);
-    for (uint64_t count = 1 + random_below(seed, pinned ? 2 : 12); count > 0; count--)
-        text = arena_printf(&test_arena, "%s %s", text, pool[random_below(seed, COUNT_OF(pool))]);
+    const char *text = KEEP_TOTALS;
+    for (int section = (int)random_below(seed, 4); section >= 0; section--) {
+        bool pinned = may_pin && random_below(seed, 6) == 0;
+        text = arena_printf(&test_arena, "%s\n[group g%d]\n%s\npinned = %d\nevents =", text,
+                            section, whom[random_below(seed, COUNT_OF(whom))], pinned);
+        for (uint64_t count = 1 + random_below(seed, pinned ? 2 : 12); count > 0; count--)
+            text =
+                arena_printf(&test_arena, "%s %s", text, pool[random_below(seed, COUNT_OF(pool))]);
+    }
     return text;
 }
 
 TEST(planned_coverage_is_within_a_tenth_of_the_kernels_for_any_file)
 {
-    static const char *const whom[] = {"", "cgroups = /a", "processes = db"};
     begin("sapphirerapids", "");
-    for (uint64_t run = 0; run < 150; run++) {
+    for (uint64_t run = 0; run < RUNS; run++) {
         uint64_t seed = run;
         const char *scenario = arena_printf(
             &test_arena, "counters cpu %d %d\nconstraints cpu %d\nwatchdog %d\nphase %d",
             3 + (int)random_below(&seed, 6), 3 * (int)(run % 2), (int)(run / 2 % 2),
             (int)(run / 4 % 2), (int)(run % 7));
-        const char *config = KEEP_TOTALS;
-        for (int section = (int)random_below(&seed, 4); section >= 0; section--) {
-            const char *target = whom[random_below(&seed, COUNT_OF(whom))];
-            config =
-                arena_printf(&test_arena, "%s%s\n", config, random_section(&seed, section, target));
-        }
+        const char *config = random_config(&seed, true);
         rig_load(KEEP_TOTALS "[group none]\nevents = cs");
         rig_command(scenario);
         rig_load(config);
         assert_coverage_as_planned(arena_printf(&test_arena, "%s\n%s", scenario, config));
     }
+}
+
+TEST(planned_coverage_holds_after_any_reload)
+{
+    begin("sapphirerapids", "counters cpu 6 3\nconstraints cpu 1\nwatchdog 1");
+    uint64_t seed = 7;
+    for (int run = 0; run < RUNS / 2; run++) {
+        const char *config = random_config(&seed, false);
+        rig_load(config);
+        assert_coverage_as_planned(config);
+    }
+}
+
+TEST(cgroups_of_different_sections_run_one_at_a_time_and_cpus_allow_for_the_largest)
+{
+    begin("zen4", "counters cpu 1 0");
+    write_file("", "%s/sys/fs/cgroup/b/cgroup.procs", rig.root);
+    rig_load("[group host]\nevents = r1\n[group b]\ncgroups = /b\nevents = r2\n"
+             "[group a]\ncgroups = /a\nevents = r3 r4 r5");
+    assert_near(group_that_exports("r1")->coverage, 0.25, 0);
+    assert_near(group_that_exports("r2")->coverage, 0.5, 0);
+    assert_coverage_as_planned("");
 }
 
 int main(void)
@@ -287,6 +310,8 @@ int main(void)
         RIG_TEST(cpus_groups_leave_room_for_a_workloads_pinned_group),
         RIG_TEST(group_that_can_never_run_is_told_the_true_cause),
         RIG_TEST(planned_coverage_is_within_a_tenth_of_the_kernels_for_any_file),
+        RIG_TEST(planned_coverage_holds_after_any_reload),
+        RIG_TEST(cgroups_of_different_sections_run_one_at_a_time_and_cpus_allow_for_the_largest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
