@@ -143,11 +143,12 @@ void links_free(struct links *links, struct store *store)
 
 void links_report(const struct links *links, const struct group_counts *counts)
 {
-    const struct part_report *report = &counts->report;
     /* The times are shown for a starved group too: they are how its coverage of 0 can be seen. */
     const struct part_report times = {.state = counts->has_times ? PART_COUNTED : PART_GONE};
     for (const struct link *link = links->items; link < links->items + links->count; link++) {
         const struct increment *increment = &counts->increments[link->member];
+        bool unmoved = link->member < 64 && (counts->unmoved >> link->member & 1);
+        const struct part_report *report = unmoved ? &counts->unmoved_report : &counts->report;
         if (link->amount == AMOUNT_SCALED)
             series_add(link->series, increment->scaled, report);
         else if (link->amount == AMOUNT_INPUT)
@@ -160,6 +161,8 @@ void links_report(const struct links *links, const struct group_counts *counts)
                        report);
         else
             series_add(link->series,
-                       link->amount == AMOUNT_ENABLED ? report->enabled : report->running, &times);
+                       link->amount == AMOUNT_ENABLED ? counts->report.enabled
+                                                      : counts->report.running,
+                       &times);
     }
 }

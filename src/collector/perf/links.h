@@ -25,6 +25,8 @@ struct group_counts {
     bool has_times;   /* it is open, and its times go on even if it gets no counters */
     uint64_t *values; /* as the kernel has them */
     struct increment *increments;
+    uint64_t unmoved; /* a bit for each energy counter that has never left 0; its report is: */
+    struct part_report unmoved_report;
 };
 
 void links_report(const struct links *links, const struct group_counts *counts);

@@ -6,9 +6,13 @@
 #define FROZEN_AFTER (20 * MILLISECOND)
 #define CLOCK_TOLERANCE (2 * MILLISECOND)
 
+/* Energy counters move about once a millisecond, and the coarsest counts whole joules. */
+#define ENERGY_PATIENCE SECOND
+
 enum { MOST_FAILED_READS = 3 };
 
 static const char unreadable[] = "its group cannot be read; it is reopened if that lasts";
+static const char unmoved[] = "its counter has not moved, so this machine does not feed it";
 static const char offline[] = "its CPU went offline; the next rescan reopens it";
 static const char resumed[] =
     "its group was interrupted, and is in step again from the next reading";
@@ -125,6 +129,14 @@ static void watch_clock(struct open_group *group, uint64_t enabled, uint64_t now
     group->lagging |= enabled + CLOCK_TOLERANCE + elapsed / 1000 < elapsed;
 }
 
+static bool has_counted(const struct open_group *group, const uint64_t *values)
+{
+    for (size_t i = 0; i < group->planned->members.count; i++)
+        if (values[i] > group->baselines[i].raw)
+            return true;
+    return false;
+}
+
 /* Returns false if the kernel gave no values. */
 static bool advance(struct open_group *group, uint64_t now, struct group_counts *counts,
                     struct interval *interval)
@@ -137,6 +149,11 @@ static bool advance(struct open_group *group, uint64_t now, struct group_counts 
         return false;
 
     *interval = timeline_advance(&group->timeline, reading.enabled, reading.running);
+    /* On Linux 6.12, a cgroup that was running when its group opened has no times until it leaves
+     * the CPU or the groups rotate. Its counts are exact, so any equal times will do. */
+    if (group->planned->scope == SCOPE_CGROUP && !interval->enabled && !interval->restarted &&
+        has_counted(group, reading.values))
+        *interval = (struct interval){.enabled = 1, .running = 1, .credited = 1};
     for (size_t i = 0; i < group->planned->members.count; i++)
         counts->increments[i] = baseline_advance(&group->baselines[i], reading.values[i], interval);
     group->frozen |= result == READ_LAST;
@@ -181,6 +198,20 @@ static struct part_report diagnose(const struct open_group *group, bool late, bo
     return (struct part_report){.state = ran ? PART_COUNTED : PART_IDLE};
 }
 
+/* Nothing uses no energy, but drivers offer counters that the platform or hypervisor never feeds.
+ */
+static void find_unmoved_energy(const struct open_group *group, struct group_counts *counts)
+{
+    const event_list *members = &group->planned->members;
+    for (size_t i = 0; i < members->count && i < 64; i++)
+        if (members->items[i].unit == UNIT_JOULES && !counts->values[i])
+            counts->unmoved |= UINT64_C(1) << i;
+    counts->unmoved_report =
+        group->timeline.running < ENERGY_PATIENCE
+            ? (struct part_report){PART_WAITING, CAUSE_NOT_SCHEDULED, .why = unmoved}
+            : (struct part_report){PART_FAILED, CAUSE_UNSUPPORTED, .why = unmoved};
+}
+
 bool open_group_read(struct open_group *group, uint64_t now, struct group_counts *counts)
 {
     bool missed_last = group->failed_reads || group->unscheduled;
@@ -192,6 +223,9 @@ bool open_group_read(struct open_group *group, uint64_t now, struct group_counts
     counts->report.enabled = interval.enabled;
     counts->report.running = interval.running;
     counts->has_times = group->handle && !group->frozen;
+    counts->unmoved = 0;
+    if (group->planned->scope == SCOPE_UNCORE && counts->report.state == PART_COUNTED)
+        find_unmoved_energy(group, counts);
     return !group->failed_reads;
 }
 

@@ -227,6 +227,23 @@ TEST(group_is_reopened_once_three_reads_in_a_row_have_failed)
     assert_near(rig_value(EVENTS, "cpu=3"), 9000, 0); /* the old group was read a last time */
 }
 
+TEST(energy_counter_is_withheld_until_it_moves)
+{
+    rig_begin("sapphirerapids", NULL, "rate power energy-ram 0");
+    rig_load("[group g]\npresets = power\nrequired = true");
+    for (int reading = 0; reading < 4; reading++) {
+        rig_pass(0.5);
+        assert_int_equal(rig_count("pmu_uncore_joules_total", "event=energy-pkg"), 2);
+        assert_int_equal(rig_count("pmu_uncore_joules_total", "event=energy-ram"), 0);
+        assert_int_equal(rig_count("pmu_uncore_metric", "metric=memory_watts"), 0);
+    }
+    assert_near(rig_value("pmu_event_problem", "event=energy-ram reason=unsupported"), 1, 0);
+    rig_command("rate power energy-ram 42949672960"); /* ten joules, in units of 2^-32 */
+    rig_pass(1);
+    assert_near(rig_value("pmu_uncore_joules_total", "event=energy-ram package=1"), 10, 1e-6);
+    assert_near(rig_value("pmu_event_up", "event=energy-ram"), 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +256,7 @@ int main(void)
         RIG_TEST(group_that_cannot_open_is_tried_again_at_each_rescan),
         RIG_TEST(scrapes_within_min_interval_share_one_reading),
         RIG_TEST(aggregates_sum_their_cpus_under_their_own_labels),
+        RIG_TEST(energy_counter_is_withheld_until_it_moves),
         RIG_TEST(raw_counts_are_left_unscaled),
         RIG_TEST(totals_past_64_bits_are_printed_in_full),
         RIG_TEST(low_descriptor_limit_names_the_number_needed_and_leaves_http_its_share),
