@@ -44,7 +44,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson 
 pkg_search_module(PLIST REQUIRED IMPORTED_TARGET libplist-2.0 libplist)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/${PMU_OS}/*.c src/events/catalog/*.c
-     src/collector/perf/*.c)
+     src/collector/*/*.c)
 include(src/http/page/embed.cmake)
 add_library(pmu STATIC ${sources} ${page_source})
 target_include_directories(pmu PUBLIC include)
