@@ -68,12 +68,14 @@ static bool is_whole(struct series *series)
     return series->ever_counted || (series->state == PART_IDLE && !series->ever_waited);
 }
 
-/* Nothing is being missed of a workload that has ended, or of an event's idle target. Otherwise the
- * first cause stands; series that are only withheld along with their set have none. */
+/* Nothing is being missed of a workload that has ended, or of an event's idle target. */
 static void bring_down(struct health *health, const struct series *series)
 {
-    if (has_ended(series) || (series->state == PART_IDLE && !series->node) ||
-        (health->problem && health->why != inputs_apart))
+    if (health->lasting || has_ended(series) || (series->state == PART_IDLE && !series->node))
+        return;
+    /* The first cause stands, unless it is a mere wait for counters, which would hide a worse one.
+     * A series that is only withheld along with its set has no cause of its own. */
+    if (health->problem && (health->problem != CAUSE_NOT_SCHEDULED || !series->cause))
         return;
     health->problem = series->cause ? series->cause : CAUSE_NOT_SCHEDULED;
     health->why = series->cause ? series->why : inputs_apart;

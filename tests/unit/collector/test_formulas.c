@@ -175,6 +175,25 @@ TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine)
     assert_near(rig_value("pmu_uncore_metric", ""), 2e9, 1);
 }
 
+TEST(source_count_is_the_same_after_a_reload)
+{
+    rig_begin("sapphirerapids", NULL, "rate uncore* * 2e9");
+    const char *config = with_catalog("source_count(uncore_imc@clockticks@) * #num_packages");
+    for (int load = 0; load < 2; load++) {
+        rig_load(config);
+        rig_pass(1);
+        assert_near(rig_value("pmu_uncore_metric", ""), 2 * 2, 0);
+    }
+}
+
+TEST(formula_gets_an_event_s_count_times_its_scale)
+{
+    rig_begin("sapphirerapids", NULL, "rate power * 12884901888"); /* 3 times 2^32 */
+    rig_load("[group g]\nmetrics = m\n[metric m]\nexpr = power@energy\\-pkg@ / duration_time");
+    rig_pass(2);
+    assert_near(rig_value("pmu_uncore_metric", "package=1"), 3, 1e-6);
+}
+
 TEST(formula_over_core_and_uncore_is_over_the_whole_machine)
 {
     rig_begin("sapphirerapids", NULL, "rate uncore* * 1000\nrate cpu * 1000");
@@ -313,6 +332,8 @@ int main(void)
         RIG_TEST(top_down_is_whole_or_down_however_many_counters_are_taken),
         RIG_TEST(top_down_is_down_on_a_core_type_that_refuses_one_of_its_events),
         RIG_TEST(vendor_formula_that_divides_by_the_packages_is_over_the_whole_machine),
+        RIG_TEST(source_count_is_the_same_after_a_reload),
+        RIG_TEST(formula_gets_an_event_s_count_times_its_scale),
         RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
         RIG_TEST(snapshot_event_is_a_level),
         RIG_TEST(rate_after_starvation_holds_no_counts_from_before_it),
@@ -323,6 +344,8 @@ int main(void)
         RIG_TEST(restarted_window_holds_only_what_came_after),
         RIG_TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package),
         RIG_TEST(lasting_negative_difference_does_not_hide_later_slots),
+        RIG_TEST(formula_gets_an_event_s_count_times_its_scale),
+        RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,12 @@ TEST(product_does_not_overflow_after_a_minute_at_3_ghz)
     assert_near(take(&counter, 90 * SECOND, 60 * SECOND, 30 * SECOND), 180e9, 0);
 }
 
+TEST(count_is_never_scaled_down_when_the_running_time_is_ahead)
+{
+    struct counter counter = {0};
+    assert_near(take(&counter, 600, 10, 12), 600, 0);
+}
+
 TEST(fractions_are_carried)
 {
     struct counter counter = {0};
@@ -107,6 +113,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(total_never_falls_when_coverage_rises),
         cmocka_unit_test(product_does_not_overflow_after_a_minute_at_3_ghz),
+        cmocka_unit_test(count_is_never_scaled_down_when_the_running_time_is_ahead),
         cmocka_unit_test(fractions_are_carried),
         cmocka_unit_test(short_gap_is_made_up_in_the_next_interval),
         cmocka_unit_test(long_gap_is_dropped_rather_than_become_a_spike),

@@ -127,6 +127,24 @@ TEST(workload_that_ran_uncounted_is_no_zero_once_it_is_idle)
     assert_string_equal(outcome(), "- up");
 }
 
+TEST(health_tells_a_failure_rather_than_a_wait_and_the_plan_s_problem_above_all)
+{
+    struct series *first = add_part(&family_events, "/a", "cycles");
+    struct series *second = add_part(&family_events, "/b", "cycles");
+    for (int turn = 0; turn < 2; turn++) {
+        report(first, 0, turn ? PART_FAILED : PART_WAITING);
+        report(second, 0, turn ? PART_WAITING : PART_FAILED);
+        assert_string_equal(outcome(), "- busy");
+    }
+    *health = (struct health){"", .lasting = true, CAUSE_NOT_SCHEDULED, "it is too large"};
+    for (int turn = 0; turn < 2; turn++) {
+        report(first, 1, PART_COUNTED);
+        report(second, 0, turn ? PART_COUNTED : PART_FAILED);
+        publish();
+        assert_string_equal(find(frame, "pmu_event_up")->health->why, "it is too large");
+    }
+}
+
 TEST(gauge_is_the_sum_of_the_latest_reports)
 {
     struct series *level = add_part(&family_level, NULL, "cycles");
@@ -276,6 +294,7 @@ int main(void)
         STORE_TEST(sum_knows_how_many_parts_it_should_have),
         STORE_TEST(last_report_of_a_replaced_part_adds_its_amount_and_nothing_else),
         STORE_TEST(workload_that_ran_uncounted_is_no_zero_once_it_is_idle),
+        STORE_TEST(health_tells_a_failure_rather_than_a_wait_and_the_plan_s_problem_above_all),
         STORE_TEST(gauge_is_the_sum_of_the_latest_reports),
         STORE_TEST(series_takes_parts_from_its_first_owner_alone),
         STORE_TEST(ended_workload_shows_its_totals_until_its_grace_ends_and_then_starts_again),
@@ -284,6 +303,7 @@ int main(void)
         STORE_TEST(frames_list_each_series_once_and_in_order_whatever_comes_and_goes),
         STORE_TEST(rate_needs_both_frames_and_keeps_the_digits_of_a_large_total),
         STORE_TEST(event_has_one_health_under_the_group_that_the_present_plan_names_first),
+        STORE_TEST(gauge_is_the_sum_of_the_latest_reports),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
