@@ -56,9 +56,9 @@ struct requests {
 /* The request whose PMU a group of these events is opened on: the first hardware event, if any. */
 static inline struct event_request *leading_request(const request_list *requests)
 {
-    ARRAY_FOR_EACH (request, requests)
-        if ((*request)->event.pmu_kind != PMU_SOFTWARE)
-            return *request;
+    for (size_t i = 0; i < requests->count; i++)
+        if (requests->items[i]->event.pmu_kind != PMU_SOFTWARE)
+            return requests->items[i];
     return requests->items[0];
 }
 

@@ -142,12 +142,14 @@ static struct rotation play(struct arena *arena, struct fit *fit, const packed_l
     rotation.held = pinned.placed;
     size_t length = rotation.cpu_list.count;
     rotation.turns = arena_alloc(arena, length * sizeof *rotation.turns);
-    for (size_t head = 0; head < length || head == 0; head++) {
+    for (size_t head = 0; head < length; head++) {
         struct tick tick = pinned;
         for (size_t i = place_list(arena, fit, &tick, &rotation.cpu_list, head); i > 0; i--)
             rotation.turns[(head + i - 1) % length]++;
         ARRAY_APPEND(arena, &rotation.ticks, tick);
     }
+    if (!length)
+        ARRAY_APPEND(arena, &rotation.ticks, pinned);
     return rotation;
 }
 
@@ -195,6 +197,8 @@ static double *play_task(struct arena *arena, struct fit *fit, const struct rota
 {
     const packed_list *list = &rotation->task_list;
     size_t length = list->count, ticks = rotation->ticks.count, moves = 0;
+    if (!length)
+        return NULL;
     size_t *counts = arena_alloc(arena, ticks * length * sizeof *counts);
     for (size_t i = 0; i < ticks * length; i++) {
         struct arena brief = {0};
@@ -208,7 +212,7 @@ static double *play_task(struct arena *arena, struct fit *fit, const struct rota
     double *coverage = arena_alloc(arena, length * sizeof *coverage);
     double *in_phase = arena_alloc(arena, length * phases * sizeof *in_phase);
     bool *misses = arena_alloc(arena, length * sizeof *misses);
-    for (size_t tick = 0, moved = 0; tick < ticks && length; tick++) {
+    for (size_t tick = 0, moved = 0; tick < ticks; tick++) {
         for (size_t head = 0; head < length; head++) {
             size_t phase = (head + phases - moved % phases) % phases;
             misses[head] |= counts[tick * length + head] == 0;
@@ -303,7 +307,7 @@ void rotation_estimate(struct fit *fit, const packed_list *groups)
         if (group->pmu_kind == PMU_SOFTWARE)
             continue;
         bool of_task = group->scope == SCOPE_PROCESS;
-        if (is_first_of_section(groups, item)) {
+        if (!rotation.turns || is_first_of_section(groups, item)) {
             arena_free(&arena);
             rotation = play_for_group(&arena, fit, groups, group);
             on_task =

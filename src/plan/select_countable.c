@@ -12,14 +12,14 @@ static const struct error *keep(const struct selector *at, const struct error *e
     return arena_copy(at->scratch, err, sizeof *err);
 }
 
-static bool admits(struct fit *fit, const request_list *requests, struct error *err)
+static bool admits(struct fit *fit, const struct event_request *leader,
+                   const request_list *requests, struct error *err)
 {
     struct arena arena = {0};
     event_list events = {0};
     ARRAY_FOR_EACH (request, requests)
         ARRAY_APPEND(&arena, &events, (*request)->event);
     events = members_merge(&arena, &(event_list){0}, &events);
-    const struct event_request *leader = leading_request(requests);
     int cpu = leader->scope == SCOPE_PROCESS ? -1 : cpuset_next(&leader->cpus, 0);
     bool admitted = fit_admits(fit, &events, cpu, err);
     arena_free(&arena);
@@ -46,7 +46,7 @@ static bool is_countable(const struct selector *at, struct fit *fit, struct even
                     "its CPUs are all offline, isolated or outside `cpus`; widen `cpus` or set "
                     "isolated = count");
     }
-    return admits(fit, &(request_list){&request, 1, 1}, err);
+    return admits(fit, request, &(request_list){&request, 1, 1}, err);
 }
 
 /* Types of core, or instances such as uncore_imc_0 and uncore_imc_1, each get a copy of a group. */
@@ -60,10 +60,11 @@ static bool are_counterparts(const struct event *left, const struct event *right
     return strncmp(left->pmu, right->pmu, stem) == 0;
 }
 
-/* Adds the copy of a strict set that runs on the PMU of `leader`. */
+/* Adds the copy of a strict set that runs on the PMU of `leading`. */
 static bool add_strict(const struct selector *at, struct fit *fit, const request_list *set,
-                       const struct event *leader, struct error *err)
+                       const struct event_request *leading, struct error *err)
 {
+    const struct event *leader = &leading->event;
     request_list members = {0};
     ARRAY_FOR_EACH (item, set) {
         const struct event *event = &(*item)->event;
@@ -80,7 +81,7 @@ static bool add_strict(const struct selector *at, struct fit *fit, const request
                         "%s is not counted", event->label);
         ARRAY_APPEND(at->scratch, &members, *item);
     }
-    if (!admits(fit, &members, err))
+    if (!admits(fit, leading, &members, err))
         return false;
     ARRAY_FOR_EACH (member, &members)
         (*member)->strict = true;
@@ -98,7 +99,7 @@ static void split_strict(const struct selector *at, struct fit *fit, const reque
             map_get(&tried, event->pmu))
             continue;
         map_put(at->scratch, &tried, event->pmu, event);
-        if (!add_strict(at, fit, set, event, &err))
+        if (!add_strict(at, fit, set, *item, &err))
             last = err;
     }
     error_prefix(&last, "braces or `together` ask for one kernel group or nothing, and ");

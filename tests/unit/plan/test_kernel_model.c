@@ -38,7 +38,7 @@ static int end(void **state UNUSED)
 /* `codes` are raw codes in hex, between spaces. Returns NULL if the group is refused. */
 static struct counter_group *open_group(enum whom whom, bool pinned, const char *codes)
 {
-    struct event events[MOST];
+    struct event *events = arena_alloc(&test_arena, MOST * sizeof *events);
     const struct event *members[MOST];
     const string_list words = text_split(&test_arena, codes, " ");
     for (size_t i = 0; i < words.count; i++) {

@@ -52,7 +52,8 @@ static void assert_coverage_as_planned(const char *context)
         const struct plan_group *group = *item;
         double got = measured[item - rig.pipeline.plan->groups.items];
         got = isnan(got) ? 0 : got; /* a pinned group without counters has no times */
-        if (!group->support && (fabs(got - group->coverage) > 0.1 || !got != !group->coverage))
+        if (!group->support &&
+            (fabs(got - group->coverage) > 0.1 || (got > 0) != (group->coverage > 0)))
             fail_msg("group %s on %s was to get %g, and got %g\n%s\n%s", group->name, group->pmu,
                      group->coverage, got, context, groups_on(group->pmu));
     }
@@ -236,6 +237,17 @@ TEST(group_that_can_never_run_is_told_the_true_cause)
     }
 }
 
+/* A small group gets a second turn from the group before it, so the order decides who does. */
+TEST(group_that_a_reload_reopens_takes_its_turn_after_those_that_stay_open)
+{
+    begin("zen4", "counters cpu 4 0");
+    rig_load("[group b]\nevents = r2 r3 r4 r5\n[group c]\nevents = r9 r6 r7 r8");
+    rig_load(
+        "[group a]\nevents = r1\n[group b]\nevents = r2 r3 r4 r5\n[group c]\nevents = r6 r7 r8");
+    assert_near(group_that_exports("r1")->coverage, 2.0 / 3, 1e-6);
+    assert_coverage_as_planned("");
+}
+
 static const char *random_config(uint64_t *seed, bool may_pin)
 {
     static const char *const whom[] = {"", "cgroups = /a", "processes = db"};
@@ -312,6 +324,7 @@ int main(void)
         RIG_TEST(planned_coverage_is_within_a_tenth_of_the_kernels_for_any_file),
         RIG_TEST(planned_coverage_holds_after_any_reload),
         RIG_TEST(cgroups_of_different_sections_run_one_at_a_time_and_cpus_allow_for_the_largest),
+        RIG_TEST(group_that_a_reload_reopens_takes_its_turn_after_those_that_stay_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
