@@ -23,3 +23,8 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
 
 /* Notices the CPUs, cgroups and processes that came or went. */
 void pipeline_rescan(struct pipeline *pipeline, struct notes *notes);
+
+/* Scaling takes a group's coverage to be steady between two readings. Where it changes as workloads
+ * start and stop running, more readings keep the error small. Takes one if so, and returns the time
+ * for the next; or UINT64_MAX if this plan needs none. */
+uint64_t pipeline_read_between_rescans(struct pipeline *pipeline);

@@ -123,6 +123,9 @@ bool plan_report(const struct plan *plan, struct notes *notes);
  * serves a mixed fleet; `check` and `stat` do not. */
 bool plan_has_mistakes(const struct plan *plan);
 
+/* Whether the CPUs' own groups get fewer turns while a counted cgroup or process is running. */
+bool plan_coverage_varies(const struct plan *plan);
+
 /* The index of the member with this encoding, or the number of members. */
 size_t plan_group_find(const struct plan_group *group, const struct event *event);
 

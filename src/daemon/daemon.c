@@ -165,8 +165,12 @@ static void serve(struct daemon *daemon)
 {
     uint64_t watchdog = notify_watchdog_interval();
     uint64_t rescan_at = next_rescan(daemon), ping_at = watchdog ? 0 : UINT64_MAX;
+    uint64_t read_at = 0;
     for (;;) {
-        int number = signals_wait(rescan_at < ping_at ? rescan_at : ping_at);
+        if (clock_now(&monotonic_clock) >= read_at)
+            read_at = pipeline_read_between_rescans(&daemon->pipeline);
+        uint64_t wake_at = rescan_at < ping_at ? rescan_at : ping_at;
+        int number = signals_wait(read_at < wake_at ? read_at : wake_at);
         if (number == SIGTERM || number == SIGINT)
             return;
         uint64_t now = clock_now(&monotonic_clock);
@@ -176,6 +180,7 @@ static void serve(struct daemon *daemon)
         }
         if (number == SIGHUP) {
             reload(daemon);
+            read_at = 0;
             rescan_at = next_rescan(daemon);
         } else if (now >= rescan_at) {
             pipeline_rescan(&daemon->pipeline, &daemon->notes);

@@ -67,3 +67,16 @@ void plan_free(struct plan *plan)
         arena_free(&plan->arena);
     free(plan);
 }
+
+/* A process's flexible groups come after the CPU's, and so take no turn from them. */
+bool plan_coverage_varies(const struct plan *plan)
+{
+    bool takes_turns = false, has_rival = false;
+    ARRAY_FOR_EACH (item, &plan->groups) {
+        const struct plan_group *group = *item;
+        takes_turns |= group->scope == SCOPE_CPU && group->coverage < 1;
+        has_rival |= group->pmu_kind == PMU_CORE && group->scope != SCOPE_CPU &&
+                     (group->scope == SCOPE_CGROUP || group->pinned);
+    }
+    return takes_turns && has_rival;
+}

@@ -5,11 +5,11 @@ import pytest
 
 import loads
 from loads import COMPUTE
-from measure import (CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, run_json, sections,
+from measure import (EACH_CPU, PROCESS, Target, every_15_s, intervals, run_json, sections,
                      start_loads)
 
 BUILT_IN = "presets = basic, system, topdown"
-BUSY = {cpu: [(COMPUTE, 1000)] for cpu in (1, 2, 3)}
+BUSY = {PROCESS.cpu: [(COMPUTE, 1000)]}
 
 CONFIGURATIONS = {
     "built_in": {},
@@ -28,15 +28,16 @@ def check(guest, config):
 
 @pytest.mark.parametrize("keys", CONFIGURATIONS.values(), ids=CONFIGURATIONS)
 def test_check_foretells_the_coverage(guest, serve, keys, record_property):
+    """Its figures are for a CPU on which a counted process runs, in a counted cgroup."""
     start_loads(guest, BUSY)
+    guest.run(f"cat /tmp/load{PROCESS.cpu}.pid >/sys/fs/cgroup/job/cgroup.procs")
     groups = check(guest, sections(**keys))["groups"]
     serve(sections(**keys))
-    interval, = intervals(guest, every_15_s(1))
-    # The figures are for a CPU on which the counted cgroup runs, and for a process outside it.
-    targets = {"cpu": EACH_CPU[CGROUP.cpu], "cgroup": CGROUP, "process": PROCESS}
+    interval, = intervals(guest, "sleep 1; sample; sleep 10; sample")
     foretold = {(group["scope"], group["name"]): group["coverage"] for group in groups
-                if group["pmu"] == guest.machine.pmu_of(CGROUP.cpu)}
-    given = {(scope, name): interval.coverage(targets[scope], name) for scope, name in foretold}
+                if group["pmu"] == guest.machine.pmu_of(PROCESS.cpu)}
+    given = {(scope, name): interval.coverage(Target(scope, PROCESS.cpu), name)
+             for scope, name in foretold}
     assert {scope for scope, _ in given} == (keys.keys() or {"cpu"})
     assert given == pytest.approx(foretold, abs=0.1)
     assert min(given.values()) > 0
@@ -47,10 +48,10 @@ def test_process_counts_beside_the_built_in_presets(guest, serve):
     start_loads(guest)
     exporter = serve(sections(cpu=BUILT_IN, process="presets = basic"))
     for interval in intervals(guest, every_15_s(2)):
-        for target in EACH_CPU[PROCESS.cpu], PROCESS:
+        for target in EACH_CPU[1], PROCESS:
             for event in "cycles", "instructions", "branches", "branch-misses":
                 assert interval.counted(target, "events_total", event=event) == pytest.approx(
-                    interval.true(event, PROCESS.cpu), rel=0.02), (target, event)
+                    interval.true(event, target.cpu), rel=0.02), (target, event)
     assert "watchdog" not in exporter.log
 
 
@@ -64,7 +65,7 @@ def test_process_group_that_can_never_run_is_told_with_its_true_cause(guest, ser
     assert [group["coverage"] for group in check(guest, config)["groups"]] == [1, 0]
     _, said = guest.attempt("pmu-exporter check -c /tmp/check.ini")
     exporter = serve(config)
-    page, = guest.scrapes("sleep 25; scrape")
+    page, = guest.scrapes("sleep 11; scrape")
     assert {sample.value for sample in page.select("pmu_event_up", scope="process")} == {0}
     for text in said, exporter.log:
         assert "CPU" in text and "watchdog" not in text, text
