@@ -27,6 +27,7 @@ struct reading {
 
 enum read_result {
     READ_OK,
+    READ_PARTIAL,     /* valid, but some of a process's threads may not be counted */
     READ_LAST,        /* valid, but the group will never count again: its CPU went offline */
     READ_UNSCHEDULED, /* no data: a pinned group has no counters; it tries again by itself */
     READ_FAILED,
@@ -43,6 +44,10 @@ struct backend {
     void (*drop)(struct backend *backend, struct counter_group *group, size_t member);
     void (*close)(struct backend *backend, struct counter_group *group);
     void (*destroy)(struct backend *backend);
+
+    /* Whether a group still counts all of its process, or must be opened again. It may take a few
+     * system calls, so it suits a rescan. NULL where a group always does. */
+    bool (*is_whole)(struct backend *backend, struct counter_group *group);
 };
 
 /* This operating system's backend. Whatever stands in its way shows when a group is opened.

@@ -1,10 +1,13 @@
 """Cgroups and processes, on the real kernel."""
 
 import os
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
-from harness import run, wait_for
+from harness import require, run, wait_for
 from kernel import CALL, CPUS, Worker, cgroup_parent, with_tracefs
 from test_counting import assert_well_formed
 
@@ -138,3 +141,52 @@ def test_forked_and_restarted_processes_are_counted_once_each(serve):
             worker.do("calls 300")
         wait_for_groups(exporter, 0)
         assert calls_by(exporter, "db") == total
+
+
+def serve_worker(serve, tmp_path, worker, events=CALL):
+    (tmp_path / "worker.pid").write_text(f"{worker.process.pid}\n")
+    return serve(f"{QUICK}[group g]\npid_file = {tmp_path}/worker.pid\nevents = {events}",
+                 prefix=with_tracefs())
+
+
+def after_a_rescan(exporter):
+    """Each reading between two of our scrapes is a rescan's, and two enclose a whole one."""
+    def rescans():
+        scrapes.append(exporter.scrape().value("pmu_exporter_reads_total"))
+        return scrapes[-1] - scrapes[0] - (len(scrapes) - 1) >= 3
+    scrapes = []
+    wait_for(rescans, "a rescan")
+
+
+@pytest.fixture
+def setuid_python(tmp_path):
+    require(not os.statvfs(tmp_path).f_flag & os.ST_NOSUID, "the temporary folder ignores setuid")
+    python = shutil.copy(Path(sys.executable).resolve(), tmp_path / "python")
+    os.chown(python, 65534, -1)
+    os.chmod(python, 0o4755)
+    return python
+
+
+def test_process_is_counted_again_after_the_exec_of_a_setuid_program(serve, tmp_path,
+                                                                     setuid_python):
+    with Worker() as worker:
+        exporter = serve_worker(serve, tmp_path, worker)
+        worker.do("calls 1000")
+        worker.do(f"become {setuid_python}")
+        after_a_rescan(exporter)
+        worker.do("calls 5000")
+        assert calls_by(exporter, "g") == 6000
+
+        worker.do("become /proc/self/exe")  # which changes no credentials, and still detaches
+        wait_for(lambda: worker.do("calls 20000") or calls_by(exporter, "g") > 6000, "counts")
+
+
+def test_threads_that_are_born_during_the_attach_are_all_counted(serve, tmp_path):
+    with Worker("grow 200") as worker:
+        worker.tell("grow_until_told")
+        exporter = serve_worker(serve, tmp_path, worker, f"{CALL}, cs, faults, migrations")
+        threads = worker.do("calls 0")
+        assert worker.process.stdout.readline() == "0\n"
+        wait_for(lambda: exporter.scrape().value("pmu_event_up", event=CALL) == 1, "the event")
+        worker.do("crowded")
+        assert calls_by(exporter, "g") == threads > 200

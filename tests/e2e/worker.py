@@ -6,12 +6,15 @@ import os
 import select
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 POOL_THREADS = 3
+READY = "print(0, flush=True)\n"
 pool = ThreadPoolExecutor(POOL_THREADS)
 children = []
+crowd, released = [], threading.Event()
 
 
 def calls(count):
@@ -50,6 +53,41 @@ def forked(count):
     os.waitpid(pid, 0)
 
 
+def grow(count):
+    """Adds threads to the crowd, one each millisecond. Each waits for `crowded`."""
+    def member():
+        released.wait()
+        calls(1)
+    for _ in range(int(count)):
+        crowd.append(threading.Thread(target=member))
+        crowd[-1].start()
+        time.sleep(0.001)
+
+
+def grow_until_told():
+    """Answers how many threads the crowd has by the next order. The thread that adds them is
+    younger than the others, and so is among the last to be attached to."""
+    def add_threads():
+        while not select.select([sys.stdin], [], [], 0)[0]:
+            grow(1)
+    pool.submit(add_threads).result()
+    return len(crowd)
+
+
+def crowded():
+    """Each thread of the crowd makes one call, and ends."""
+    released.set()
+    for thread in crowd:
+        thread.join()
+
+
+def become(python):
+    """Replaces the process with a worker under that interpreter, which answers this order. It is
+    handed the source, since it may not be allowed to read this file."""
+    source = sys.orig_argv[2] if sys.argv == ["-c"] else READY + Path(__file__).read_text()
+    os.execv(python, [python, "-c", source])
+
+
 def until_told():
     """Makes calls until the next order comes, and answers how many."""
     for batches in itertools.count(1):
@@ -60,7 +98,8 @@ def until_told():
 
 ORDERS = {
     "calls": calls, "pooled": pooled, "threaded": threaded, "fork": fork, "forked": forked,
-    "until_told": until_told,
+    "until_told": until_told, "grow": grow, "grow_until_told": grow_until_told, "crowded": crowded,
+    "become": become,
     "pin": lambda cpu: os.sched_setaffinity(0, {int(cpu)}),
     "name": lambda name: Path("/proc/self/comm").write_text(name),
     "join": lambda folder: Path(folder, "cgroup.procs").write_text("0"),

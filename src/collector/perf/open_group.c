@@ -13,6 +13,8 @@ enum { MOST_FAILED_READS = 3 };
 
 static const char unreadable[] = "its group cannot be read; it is reopened if that lasts";
 static const char unmoved[] = "its counter has not moved, so this machine does not feed it";
+static const char partial[] = "its process started threads while it was being attached to, and "
+                              "those may not be counted; the next rescan tries again";
 static const char offline[] = "its CPU went offline; the next rescan reopens it";
 static const char resumed[] =
     "its group was interrupted, and is in step again from the next reading";
@@ -30,6 +32,7 @@ struct open_group {
     bool whole_cpu;        /* it counts whatever runs, and not one workload */
     bool active;           /* its target ran in the last interval */
     bool unscheduled;      /* pinned, and without counters */
+    bool partial;          /* some of its process's threads may not be counted */
     bool frozen;           /* its CPU went offline */
     bool lagging;          /* its time fell behind the clock, so it may be frozen */
     struct baseline baselines[];
@@ -104,7 +107,7 @@ void open_group_start(struct open_group *group, uint64_t now, uint64_t *values)
 {
     struct reading reading = {.values = values};
     group->read_at = now;
-    if (!group->handle || read_kernel(group, &reading) != READ_OK)
+    if (!group->handle || read_kernel(group, &reading) > READ_PARTIAL)
         return; /* a new group starts from zero */
     group->timeline = (struct timeline){reading.enabled, reading.running, 0};
     for (size_t i = 0; i < group->planned->members.count; i++)
@@ -156,6 +159,7 @@ static bool advance(struct open_group *group, uint64_t now, struct group_counts 
         *interval = (struct interval){.enabled = 1, .running = 1, .credited = 1};
     for (size_t i = 0; i < group->planned->members.count; i++)
         counts->increments[i] = baseline_advance(&group->baselines[i], reading.values[i], interval);
+    group->partial = result == READ_PARTIAL;
     group->frozen |= result == READ_LAST;
     group->active = interval->enabled > 0 || group->whole_cpu;
     if (!interval->restarted)
@@ -191,6 +195,8 @@ static struct part_report diagnose(const struct open_group *group, bool late, bo
         return (struct part_report){PART_GONE, CAUSE_OFFLINE, .why = offline};
     if (is_starved(group) || (timer && (timer->unscheduled || timer->failure)))
         return (struct part_report){PART_FAILED, CAUSE_NOT_SCHEDULED, .why = starved};
+    if (group->partial)
+        return (struct part_report){PART_FAILED, CAUSE_NOT_SCHEDULED, .why = partial};
     if (late)
         return (struct part_report){PART_LATE, CAUSE_NOT_SCHEDULED, .why = resumed};
     if (!ran && group->active)
@@ -237,7 +243,9 @@ enum group_fault open_group_check(struct open_group *group, uint64_t *values)
         group->frozen =
             read_kernel(group, &reading) == READ_OK && reading.enabled == group->timeline.enabled;
     group->lagging = false;
-    bool broken = group->failure || group->failed_reads >= MOST_FAILED_READS;
+    bool broken =
+        group->failure || group->failed_reads >= MOST_FAILED_READS ||
+        (group->backend->is_whole && !group->backend->is_whole(group->backend, group->handle));
     return group->frozen ? GROUP_FROZEN : broken ? GROUP_BROKEN : GROUP_SOUND;
 }
 

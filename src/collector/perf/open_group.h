@@ -29,7 +29,7 @@ void open_group_warn(const struct open_group *group, struct notes *notes);
 
 enum group_fault {
     GROUP_SOUND,
-    GROUP_BROKEN, /* it is not open, or has long been unreadable */
+    GROUP_BROKEN, /* it is not open, has long been unreadable, or misses part of its process */
     GROUP_FROZEN, /* its CPU went offline, which stops a group for good */
 };
 

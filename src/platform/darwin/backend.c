@@ -223,7 +223,8 @@ static void destroy(struct backend *backend)
 struct backend *kperf_backend_new(const char *library, const struct clock *clock)
 {
     struct kperf_backend *self = xcalloc(1, sizeof *self);
-    self->backend = (struct backend){open_group, read_group, drop_member, close_group, destroy};
+    self->backend =
+        (struct backend){open_group, read_group, drop_member, close_group, destroy, NULL};
     self->library = library;
     self->sampler.clock = clock;
     pthread_mutex_init(&self->lock, NULL);

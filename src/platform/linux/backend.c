@@ -2,8 +2,8 @@
 #include "platform/backend.h"
 
 #include "base/file.h"
-#include "base/map.h"
 #include "perf.h"
+#include "process_watch.h"
 #include "refusal.h"
 
 #include <errno.h>
@@ -21,8 +21,10 @@ struct perf_backend {
 
 struct counter_group {
     size_t members, copies;
-    int *fds;         /* copy by copy */
-    uint64_t words[]; /* what a read lands in */
+    struct process_watch *watch;      /* for a process that was running before the group opened */
+    uint64_t enabled, enabled_before; /* at the last read; and what that was at the last is_whole */
+    int *fds;                         /* copy by copy */
+    uint64_t words[];                 /* what a read lands in */
 };
 
 static void close_copies(struct counter_group *group)
@@ -52,37 +54,33 @@ static int attach_cgroup(struct counter_group *group, const struct group_request
     return failure;
 }
 
-/* Later threads inherit the counters. One born meanwhile may or may not have, hence *settled. */
+/* Later threads inherit the counters. */
 static int attach_threads(struct counter_group *group, const struct group_request *request,
-                          size_t *culprit, bool *settled)
+                          const string_list *threads, size_t *culprit)
 {
-    struct arena scratch = {0};
-    struct map known = {0};
-    int failure = 0;
-    string_list threads = file_list(&scratch, "%s", request->task_dir);
-    ARRAY_FOR_EACH (thread, &threads) {
-        map_put(&scratch, &known, *thread, *thread);
-        failure = add_copy(group, request, (int)strtol(*thread, NULL, 10), culprit);
+    ARRAY_FOR_EACH (thread, threads) {
+        int failure = add_copy(group, request, (int)strtol(*thread, NULL, 10), culprit);
         if (failure && failure != ESRCH)
-            break;
-        failure = 0;
+            return failure;
     }
-    *settled = true;
-    threads = file_list(&scratch, "%s", request->task_dir);
-    ARRAY_FOR_EACH (thread, &threads)
-        *settled &= map_get(&known, *thread) != NULL;
-    arena_free(&scratch);
-    return failure || group->copies ? failure : ESRCH;
+    return group->copies ? 0 : ESRCH;
 }
 
+/* Starts over a few times while threads are being born. */
 static int attach_process(struct counter_group *group, const struct group_request *request,
                           size_t *culprit)
 {
+    if (!request->from_exec)
+        group->watch = process_watch_new(request->pid, request->task_dir);
     int failure = 0;
-    bool settled = false;
-    for (int attempt = 0; !settled && attempt < ATTACH_ATTEMPTS; attempt++) {
+    bool again = true;
+    for (int attempt = 0; again && attempt < ATTACH_ATTEMPTS; attempt++) {
+        struct arena scratch = {0};
         close_copies(group);
-        failure = attach_threads(group, request, culprit, &settled);
+        const string_list threads = file_list(&scratch, "%s", request->task_dir);
+        failure = attach_threads(group, request, &threads, culprit);
+        again = group->watch && process_watch_find_doubts(group->watch, &threads);
+        arena_free(&scratch);
     }
     return failure;
 }
@@ -93,6 +91,7 @@ static void close_group(struct backend *backend, struct counter_group *group)
     if (!group)
         return;
     close_copies(group);
+    process_watch_free(group->watch);
     free(group->fds);
     free(group);
 }
@@ -123,7 +122,8 @@ static enum read_result read_group(struct backend *backend, struct counter_group
                                    struct reading *reading)
 {
     (void)backend;
-    enum read_result worst = READ_OK;
+    enum read_result worst =
+        group->watch && process_watch_has_doubts(group->watch) ? READ_PARTIAL : READ_OK;
     reading->enabled = reading->running = 0;
     memset(reading->values, 0, group->members * sizeof *reading->values);
     for (size_t copy = 0; copy < group->copies; copy++) {
@@ -135,7 +135,27 @@ static enum read_result read_group(struct backend *backend, struct counter_group
         for (size_t member = 0; member < group->members; member++)
             reading->values[member] += group->words[PERF_HEADER_WORDS + member];
     }
+    group->enabled = reading->enabled;
     return worst;
+}
+
+/* A second exec of the same kind changes no credentials, but shows once the process has run while
+ * its group's time stood still. */
+static bool is_whole(struct backend *backend, struct counter_group *group)
+{
+    if (!group->watch)
+        return true;
+    if (!process_watch_is_whole(group->watch))
+        return false;
+    bool detached = false;
+    if (process_watch_has_run(group->watch) && group->enabled == group->enabled_before) {
+        struct reading reading = {.values = xcalloc(group->members, sizeof *reading.values)};
+        detached = read_group(backend, group, &reading) == READ_OK &&
+                   reading.enabled == group->enabled_before;
+        free(reading.values);
+    }
+    group->enabled_before = group->enabled;
+    return !detached;
 }
 
 static void drop_member(struct backend *backend, struct counter_group *group, size_t member)
@@ -159,7 +179,8 @@ static void destroy(struct backend *backend)
 struct backend *backend_new(const char *root)
 {
     struct perf_backend *perf = xcalloc(1, sizeof *perf);
-    perf->backend = (struct backend){open_group, read_group, drop_member, close_group, destroy};
+    perf->backend =
+        (struct backend){open_group, read_group, drop_member, close_group, destroy, is_whole};
     perf->root = root;
     return &perf->backend;
 }
