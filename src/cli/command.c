@@ -13,3 +13,22 @@ void command_print_notes(struct notes *notes)
                     text_printable(&notes->arena, note->text));
     notes_free(notes);
 }
+
+enum status command_context_load(struct command_context *context,
+                                 const struct invocation *invocation)
+{
+    *context = (struct command_context){0};
+    struct notes notes = {0};
+    enum status status = setup_load(&context->setup, &invocation->setup, &notes);
+    if (status == STATUS_OK)
+        context->resolver = resolver_new(context->setup.machine, context->setup.config, &notes);
+    command_print_notes(&notes);
+    return status == STATUS_OK && !context->resolver ? STATUS_CANNOT : status;
+}
+
+void command_context_free(struct command_context *context)
+{
+    resolver_free(context->resolver);
+    setup_free(&context->setup);
+    arena_free(&context->arena);
+}

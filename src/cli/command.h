@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/setup.h"
+#include "events/resolver.h"
 #include "platform/backend.h"
 
 struct invocation {
@@ -22,3 +23,15 @@ int command_stat(const struct invocation *invocation);
 
 /* Prints the notes on stderr, for a person, and empties them. */
 void command_print_notes(struct notes *notes);
+
+/* What `list`, `describe` and `doctor` work on: the configuration, the machine and its events. */
+struct command_context {
+    struct setup setup;
+    struct resolver *resolver;
+    struct arena arena;
+};
+
+/* Prints any notes. Free the context whatever the status. */
+enum status command_context_load(struct command_context *context,
+                                 const struct invocation *invocation);
+void command_context_free(struct command_context *context);

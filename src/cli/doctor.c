@@ -7,6 +7,7 @@
 #include "daemon/pipeline.h"
 #include "platform/system.h"
 #include "platform/trial.h"
+#include "print.h"
 
 #include <stdio.h>
 
@@ -16,7 +17,8 @@ static event_list resolve(struct examination *exam, const char *name)
 {
     event_list events = {0};
     struct error ignored;
-    resolver_resolve(exam->tester.survey->resolver, exam->arena, name, MODE_ALL, &events, &ignored);
+    resolver_resolve(exam->tester.context->resolver, exam->arena, name, MODE_ALL, &events,
+                     &ignored);
     return events;
 }
 
@@ -73,7 +75,8 @@ static size_t descriptors_needed(struct examination *exam)
 {
     struct notes notes = {0};
     exam->tester.assumes_privilege = true;
-    struct plan *plan = event_tester_plan(&exam->tester, exam->tester.survey->setup.config, &notes);
+    struct plan *plan =
+        event_tester_plan(&exam->tester, exam->tester.context->setup.config, &notes);
     size_t needed = 0;
     for (size_t i = 0; plan && i < plan->groups.count; i++) {
         const struct plan_group *group = plan->groups.items[i];
@@ -102,7 +105,7 @@ static void examine_isolation(struct examination *exam)
 {
     const struct cpuset *isolated = &exam->machine->isolated;
     if (cpuset_overlaps(isolated, &exam->machine->online) &&
-        !exam->tester.survey->setup.config->collector.count_isolated)
+        !exam->tester.context->setup.config->collector.count_isolated)
         finding_add(exam, "isolated", SEVERITY_WARNING,
                     "Set isolated = count in [collector] to count them anyway.",
                     "CPUs %s are isolated, and are skipped since each reading would interrupt them",
@@ -127,12 +130,12 @@ static void print_findings(struct arena *arena, const json_t *findings)
     puts("\nChecks");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        int column = printf("  %-8s %-13s", report_text(arena, finding, "status"),
-                            report_text(arena, finding, "check"));
-        report_paragraph(report_text(arena, finding, "detail"), column);
-        const char *remedy = report_text(arena, finding, "remedy");
+        int column = printf("  %-8s %-13s", printable_member(arena, finding, "status"),
+                            printable_member(arena, finding, "check"));
+        print_paragraph(printable_member(arena, finding, "detail"), column);
+        const char *remedy = printable_member(arena, finding, "remedy");
         if (*remedy)
-            report_paragraph(remedy, printf("%*s", column, ""));
+            print_paragraph(remedy, printf("%*s", column, ""));
     }
 }
 
@@ -150,12 +153,12 @@ static enum status record(const struct machine *machine, const char *path)
     return saved ? STATUS_OK : STATUS_CANNOT;
 }
 
-static enum status doctor(struct survey *survey, const struct invocation *invocation)
+static enum status doctor(struct command_context *context, const struct invocation *invocation)
 {
     struct examination exam = {
-        .tester = event_tester_new(survey, invocation->backend),
-        .machine = survey->setup.machine,
-        .arena = &survey->arena,
+        .tester = event_tester_new(context, invocation->backend),
+        .machine = context->setup.machine,
+        .arena = &context->arena,
         .findings = json_array(),
     };
     examine(&exam);
@@ -176,10 +179,10 @@ static enum status doctor(struct survey *survey, const struct invocation *invoca
 
 enum status command_doctor(const struct invocation *invocation)
 {
-    struct survey survey;
-    enum status status = survey_begin(&survey, invocation);
+    struct command_context context;
+    enum status status = command_context_load(&context, invocation);
     if (status == STATUS_OK)
-        status = doctor(&survey, invocation);
-    survey_end(&survey);
+        status = doctor(&context, invocation);
+    command_context_free(&context);
     return status;
 }

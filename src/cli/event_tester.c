@@ -6,7 +6,7 @@
 
 int event_tester_cpu(const struct event_tester *tester, const struct event *event)
 {
-    const struct machine *machine = tester->survey->setup.machine;
+    const struct machine *machine = tester->context->setup.machine;
     const struct pmu *pmu = machine_pmu(machine, event->pmu);
     const struct cpuset *cpus = pmu ? &pmu->cpus : &machine->online;
     CPUSET_FOR_EACH (cpu, cpus)
@@ -26,7 +26,7 @@ static bool probe(struct event_tester *tester, const struct event *event, struct
 const struct error *event_tester_ask(struct event_tester *tester, const struct event *event)
 {
     static const struct error none;
-    struct arena *arena = &tester->survey->arena;
+    struct arena *arena = &tester->context->arena;
     struct error err;
     if (event->foreign) {
         error_set(&err, CAUSE_UNSUPPORTED, "%s", event->foreign);
@@ -63,9 +63,9 @@ static enum group_fit ask(struct group_tester *any_group, const struct event *co
     return GROUP_RUNS;
 }
 
-struct event_tester event_tester_new(struct survey *survey, struct backend *backend)
+struct event_tester event_tester_new(struct command_context *context, struct backend *backend)
 {
-    return (struct event_tester){.any_group = {ask}, .survey = survey, .backend = backend};
+    return (struct event_tester){.any_group = {ask}, .context = context, .backend = backend};
 }
 
 struct plan *event_tester_plan(struct event_tester *tester, const struct config *config,
@@ -73,8 +73,8 @@ struct plan *event_tester_plan(struct event_tester *tester, const struct config 
 {
     const struct plan_request request = {
         .config = config,
-        .machine = tester->survey->setup.machine,
-        .resolver = tester->survey->resolver,
+        .machine = tester->context->setup.machine,
+        .resolver = tester->context->resolver,
         .tester = &tester->any_group,
     };
     return plan_build(&request, notes);

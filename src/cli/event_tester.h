@@ -2,18 +2,18 @@
 #pragma once
 
 #include "base/map.h"
+#include "command.h"
 #include "plan/plan.h"
-#include "report.h"
 
 struct event_tester {
     struct group_tester any_group; /* takes any group of events that each count to fit */
-    struct survey *survey;
+    struct command_context *context;
     struct backend *backend;
     struct map answers;
     bool assumes_privilege; /* plans as if what is only forbidden were allowed */
 };
 
-struct event_tester event_tester_new(struct survey *survey, struct backend *backend);
+struct event_tester event_tester_new(struct command_context *context, struct backend *backend);
 
 /* A CPU that serves the event's PMU, and is not isolated if there is a choice. */
 int event_tester_cpu(const struct event_tester *tester, const struct event *event);
@@ -21,6 +21,6 @@ int event_tester_cpu(const struct event_tester *tester, const struct event *even
 /* NULL if the kernel accepts the event; else why it does not count. */
 const struct error *event_tester_ask(struct event_tester *tester, const struct event *event);
 
-/* The plan for `config`, which may differ from the survey's only in its groups. */
+/* The plan for `config`, which may differ from the context's only in its groups. */
 struct plan *event_tester_plan(struct event_tester *tester, const struct config *config,
                                struct notes *notes);

@@ -1,6 +1,7 @@
 /* The findings that `doctor` collects about this machine. */
 #pragma once
 
+#include "base/json.h"
 #include "event_tester.h"
 
 enum severity { SEVERITY_OK, SEVERITY_WARNING, SEVERITY_PROBLEM };

@@ -1,7 +1,7 @@
 /* The machine as `doctor` shows it. */
 #include "inventory.h"
 #include "base/text.h"
-#include "report.h"
+#include "print.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -63,8 +63,8 @@ json_t *inventory_to_json(struct arena *arena, const struct machine *machine)
 static void print_row(struct arena *arena, const char *name, const char *value)
 {
     if (*value)
-        report_paragraph(text_printable(arena, value),
-                         printf("  %-27s ", text_printable(arena, name)));
+        print_paragraph(text_printable(arena, value),
+                        printf("  %-27s ", text_printable(arena, name)));
 }
 
 static const char *counted(struct arena *arena, size_t count, const char *noun)
@@ -83,7 +83,7 @@ static void print_counters(struct arena *arena, const struct counter_facts *fact
               arena_printf(arena, "%u general of %u bits%s; version %u", facts->general,
                            facts->general_width, fixed, facts->version));
     json_t *object = counters_to_json(facts);
-    print_row(arena, "architectural events", report_joined(arena, object, "architectural_events"));
+    print_row(arena, "architectural events", printable_list(arena, object, "architectural_events"));
     json_decref(object);
 }
 

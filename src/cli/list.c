@@ -1,6 +1,7 @@
 /* `list`: events, presets and metrics, and whether each counts here. */
 #include "base/text.h"
 #include "listing.h"
+#include "print.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,7 +31,7 @@ static const char *footnote(struct footnotes *notes, const char *text)
 /* "yes", "no [1]" or "partly [1,2]". */
 static const char *counts_column(struct footnotes *notes, const json_t *item)
 {
-    string_list reasons = report_texts(notes->arena, item, "reasons");
+    string_list reasons = printable_items(notes->arena, item, "reasons");
     ARRAY_FOR_EACH (reason, &reasons)
         *reason = footnote(notes, *reason);
     bool counts = json_is_true(json_object_get(item, "counts"));
@@ -42,20 +43,20 @@ static const char *counts_column(struct footnotes *notes, const json_t *item)
 
 static void print_detail(struct arena *arena, const json_t *item, const char *key)
 {
-    const char *names = report_joined(arena, item, key);
+    const char *names = printable_list(arena, item, key);
     if (*names)
-        report_paragraph(arena_printf(arena, "%s: %s", key, names), printf("%*s", TEXT_COLUMN, ""));
+        print_paragraph(arena_printf(arena, "%s: %s", key, names), printf("%*s", TEXT_COLUMN, ""));
 }
 
 static void print_item(struct footnotes *notes, const json_t *item)
 {
     struct arena *arena = notes->arena;
-    const char *description = report_text(arena, item, "description");
-    int column = printf("  %-*s %s", NAME_WIDTH, report_text(arena, item, "name"),
+    const char *description = printable_member(arena, item, "description");
+    int column = printf("  %-*s %s", NAME_WIDTH, printable_member(arena, item, "name"),
                         counts_column(notes, item));
     if (*description)
         column += printf("%*s", column < TEXT_COLUMN ? TEXT_COLUMN - column : 2, "");
-    report_paragraph(description, column);
+    print_paragraph(description, column);
     if (json_object_get(item, "metrics")) {
         print_detail(arena, item, "events");
         print_detail(arena, item, "metrics");
@@ -73,7 +74,8 @@ static void print_listing(struct arena *arena, const json_t *document)
             const char *own =
                 text_equal(kinds[kind], "presets")
                     ? kinds[kind]
-                    : arena_printf(arena, "%s %s", report_text(arena, item, "source"), kinds[kind]);
+                    : arena_printf(arena, "%s %s", printable_member(arena, item, "source"),
+                                   kinds[kind]);
             if (!text_equal(own, heading))
                 printf("%s%-*s counts\n", *heading ? "\n" : "", 2 + NAME_WIDTH, own);
             heading = own;
@@ -83,7 +85,7 @@ static void print_listing(struct arena *arena, const json_t *document)
     for (size_t i = 0; i < notes.texts.count; i++) {
         if (!i)
             putchar('\n');
-        report_paragraph(notes.texts.items[i], printf("[%zu] ", i + 1));
+        print_paragraph(notes.texts.items[i], printf("[%zu] ", i + 1));
     }
 }
 
@@ -96,21 +98,21 @@ static bool is_empty(const json_t *document)
 }
 
 /* The resolver may know why: a typing mistake, or tracefs that cannot be read. */
-static void explain_nothing(struct survey *survey, const char *pattern)
+static void explain_nothing(struct command_context *context, const char *pattern)
 {
     struct notes notes = {0};
     event_list events = {0};
     struct error err;
     bool resolves =
-        resolver_resolve(survey->resolver, &survey->arena, pattern, MODE_ALL, &events, &err);
+        resolver_resolve(context->resolver, &context->arena, pattern, MODE_ALL, &events, &err);
     notes_add(&notes, LOG_LEVEL_WARN, "nothing in the list matches: %s",
               resolves ? "use \"pmu-exporter describe\" for this event" : err.text);
     command_print_notes(&notes);
 }
 
-static void list(struct survey *survey, const struct invocation *invocation)
+static void list(struct command_context *context, const struct invocation *invocation)
 {
-    struct arena *arena = &survey->arena;
+    struct arena *arena = &context->arena;
     string_list globs = {0};
     for (char **pattern = invocation->arguments; *pattern; pattern++)
         ARRAY_APPEND(arena, &globs,
@@ -118,14 +120,14 @@ static void list(struct survey *survey, const struct invocation *invocation)
     if (!globs.count)
         ARRAY_APPEND(arena, &globs, "*");
 
-    struct event_tester tester = event_tester_new(survey, invocation->backend);
+    struct event_tester tester = event_tester_new(context, invocation->backend);
     json_t *document = listing_make(&tester, &globs, false);
     if (is_empty(document)) {
         json_decref(document);
         document = listing_make(&tester, &globs, true);
     }
     if (is_empty(document) && invocation->arguments[0])
-        explain_nothing(survey, invocation->arguments[0]);
+        explain_nothing(context, invocation->arguments[0]);
     if (!invocation->json)
         print_listing(arena, document);
     (invocation->json ? json_print : json_decref)(document);
@@ -133,10 +135,10 @@ static void list(struct survey *survey, const struct invocation *invocation)
 
 enum status command_list(const struct invocation *invocation)
 {
-    struct survey survey;
-    enum status status = survey_begin(&survey, invocation);
+    struct command_context context;
+    enum status status = command_context_load(&context, invocation);
     if (status == STATUS_OK)
-        list(&survey, invocation);
-    survey_end(&survey);
+        list(&context, invocation);
+    command_context_free(&context);
     return status;
 }

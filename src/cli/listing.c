@@ -11,6 +11,15 @@ struct list_search {
     struct map metric_names;
 };
 
+/* Appends to an array of strings, unless the text is there already. */
+static void append_once(json_t *array, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (text_equal(json_string_value(json_array_get(array, i)), text))
+            return;
+    json_array_append_new(array, json_text(text));
+}
+
 static bool is_wanted(const struct list_search *search, const struct event_name *name)
 {
     ARRAY_FOR_EACH (glob, search->globs)
@@ -33,11 +42,11 @@ static json_t *add_item(json_t *items, const struct event_name *name)
 static void note_outcome(json_t *item, const char *pmu, const char *problem)
 {
     if (problem)
-        report_add_once(json_object_get(item, "reasons"), problem);
+        append_once(json_object_get(item, "reasons"), problem);
     else
         json_object_set_new(item, "counts", json_true());
     if (!problem && *pmu)
-        report_add_once(json_object_get(item, "pmus"), pmu);
+        append_once(json_object_get(item, "pmus"), pmu);
 }
 
 static void add_event(void *context, const struct event_name *name)
@@ -49,8 +58,8 @@ static void add_event(void *context, const struct event_name *name)
     struct arena scratch = {0};
     event_list events = {0};
     struct error err;
-    if (!resolver_resolve(search->tester->survey->resolver, &scratch, name->name, MODE_ALL, &events,
-                          &err))
+    if (!resolver_resolve(search->tester->context->resolver, &scratch, name->name, MODE_ALL,
+                          &events, &err))
         note_outcome(item, "", err.text);
     ARRAY_FOR_EACH (event, &events) {
         /* A server has hundreds of uncore units, and those of one kind are alike. */
@@ -66,13 +75,13 @@ static void note_plan(json_t *item, const struct plan *plan, bool is_metric)
     json_t *events = json_array(), *metrics = json_array();
     ARRAY_FOR_EACH (group, &plan->groups) {
         ARRAY_FOR_EACH (export, &(*group)->exports) {
-            report_add_once(events, export->event.label);
+            append_once(events, export->event.label);
             if (!is_metric)
                 note_outcome(item, export->event.pmu, NULL);
         }
     }
     ARRAY_FOR_EACH (formula, &plan->formulas) {
-        report_add_once(metrics, (*formula)->detail ? (*formula)->detail : (*formula)->name);
+        append_once(metrics, (*formula)->detail ? (*formula)->detail : (*formula)->name);
         note_outcome(item, (*formula)->pmu, NULL);
     }
     /* A formula that lacks an input adds nothing to that input's own reason. */
@@ -93,7 +102,7 @@ static void add_planned(struct list_search *search, const struct event_name *nam
     json_t *item = add_item(expr ? search->metrics : search->presets, name);
     if (expr)
         json_object_set_new(item, "expr", json_text(expr));
-    struct config config = *search->tester->survey->setup.config;
+    struct config config = *search->tester->context->setup.config;
     config.arena = (struct arena){0};
     config.groups.items = NULL;
     config.groups.count = config.groups.capacity = 0;
@@ -116,7 +125,7 @@ static void add_planned(struct list_search *search, const struct event_name *nam
 static void add_metric(struct list_search *search, const char *name, const char *source,
                        const char *help, const char *expr)
 {
-    struct arena *arena = &search->tester->survey->arena;
+    struct arena *arena = &search->tester->context->arena;
     const struct event_name named = {name, source, help ? help : "", NULL};
     const char *key = text_lower(arena, name);
     if (map_get(&search->metric_names, key)) /* of two with one name, the planner takes the first */
@@ -129,8 +138,8 @@ static void add_metric(struct list_search *search, const char *name, const char 
 static void add_preset_metrics(struct list_search *search, const struct preset *preset,
                                const struct pmu *core)
 {
-    struct survey *survey = search->tester->survey;
-    preset_rows rows = preset_rows_on(&survey->arena, preset, core, survey->resolver);
+    struct command_context *context = search->tester->context;
+    preset_rows rows = preset_rows_on(&context->arena, preset, core, context->resolver);
     ARRAY_FOR_EACH (row, &rows)
         if ((*row)->role == PRESET_METRIC)
             add_metric(search, (*row)->name, "preset", (*row)->help, (*row)->text);
@@ -138,18 +147,18 @@ static void add_preset_metrics(struct list_search *search, const struct preset *
 
 static void add_metrics(struct list_search *search)
 {
-    const struct survey *survey = search->tester->survey;
-    ARRAY_FOR_EACH (metric, &survey->setup.config->metrics)
+    const struct command_context *context = search->tester->context;
+    ARRAY_FOR_EACH (metric, &context->setup.config->metrics)
         add_metric(search, metric->name, "config", metric->help, metric->expr);
     for (const struct preset *const *preset = presets; *preset; preset++) {
-        ARRAY_FOR_EACH (pmu, &survey->setup.machine->pmus)
+        ARRAY_FOR_EACH (pmu, &context->setup.machine->pmus)
             if (pmu->kind == PMU_CORE)
                 add_preset_metrics(search, *preset, pmu);
-        if (!machine_core_pmus(survey->setup.machine))
+        if (!machine_core_pmus(context->setup.machine))
             add_preset_metrics(search, *preset, NULL);
     }
     size_t count;
-    const struct catalog_metric *listed = resolver_metrics(survey->resolver, &count);
+    const struct catalog_metric *listed = resolver_metrics(context->resolver, &count);
     for (size_t i = 0; i < count; i++)
         add_metric(search, listed[i].name, "catalog", listed[i].description, listed[i].expr);
 }
@@ -158,7 +167,7 @@ json_t *listing_make(struct event_tester *tester, const string_list *globs, bool
 {
     struct list_search search = {tester,       globs, in_descriptions, json_array(), json_array(),
                                  json_array(), {0}};
-    resolver_list(tester->survey->resolver, add_event, &search);
+    resolver_list(tester->context->resolver, add_event, &search);
     for (const struct preset *const *preset = presets; *preset; preset++) {
         const struct event_name name = {(*preset)->name, "preset", (*preset)->help, "presets"};
         if (is_wanted(&search, &name))

@@ -1,6 +1,7 @@
 /* What `list` shows. */
 #pragma once
 
+#include "base/json.h"
 #include "event_tester.h"
 
 /* {"events": [...], "presets": [...], "metrics": [...]}, with those that match any of the globs in

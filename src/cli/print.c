@@ -1,4 +1,4 @@
-#include "report.h"
+#include "print.h"
 
 #include "base/text.h"
 
@@ -7,24 +7,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum status survey_begin(struct survey *survey, const struct invocation *invocation)
-{
-    *survey = (struct survey){0};
-    struct notes notes = {0};
-    enum status status = setup_load(&survey->setup, &invocation->setup, &notes);
-    if (status == STATUS_OK)
-        survey->resolver = resolver_new(survey->setup.machine, survey->setup.config, &notes);
-    command_print_notes(&notes);
-    return status == STATUS_OK && !survey->resolver ? STATUS_CANNOT : status;
-}
-
-void survey_end(struct survey *survey)
-{
-    resolver_free(survey->resolver);
-    setup_free(&survey->setup);
-    arena_free(&survey->arena);
-}
-
 static const char *one_line(struct arena *arena, const json_t *string)
 {
     string_list words =
@@ -32,12 +14,12 @@ static const char *one_line(struct arena *arena, const json_t *string)
     return text_printable(arena, text_join(arena, &words, " "));
 }
 
-const char *report_text(struct arena *arena, const json_t *object, const char *key)
+const char *printable_member(struct arena *arena, const json_t *object, const char *key)
 {
     return one_line(arena, json_object_get(object, key));
 }
 
-string_list report_texts(struct arena *arena, const json_t *object, const char *key)
+string_list printable_items(struct arena *arena, const json_t *object, const char *key)
 {
     const json_t *array = json_object_get(object, key);
     string_list texts = {0};
@@ -46,21 +28,13 @@ string_list report_texts(struct arena *arena, const json_t *object, const char *
     return texts;
 }
 
-const char *report_joined(struct arena *arena, const json_t *object, const char *key)
+const char *printable_list(struct arena *arena, const json_t *object, const char *key)
 {
-    string_list texts = report_texts(arena, object, key);
+    string_list texts = printable_items(arena, object, key);
     return text_join(arena, &texts, ", ");
 }
 
-void report_add_once(json_t *array, const char *text)
-{
-    for (size_t i = 0; i < json_array_size(array); i++)
-        if (text_equal(json_string_value(json_array_get(array, i)), text))
-            return;
-    json_array_append_new(array, json_text(text));
-}
-
-void report_paragraph(const char *text, int column)
+void print_paragraph(const char *text, int column)
 {
     enum { NARROWEST = 24 };
     struct winsize size = {0};
