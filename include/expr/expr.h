@@ -15,7 +15,7 @@ enum expr_meaning {
 
 /* What the compiler may ask about the machine and its names. Names arrive unescaped and in event
  * syntax: `cpu@a\,cmask\=1@k` as "cpu/a,cmask=1/k". */
-struct expr_scope {
+struct expr_environment {
     void *context;
     /* Also decides whether `a-b` is one name or a subtraction: the longest known name wins. */
     enum expr_meaning (*lookup)(void *context, const char *name, const char **formula);
@@ -38,7 +38,7 @@ struct expr_input {
     size_t offset; /* of the name in the outermost text that brought it in */
 };
 
-/* A compiled formula. A branch that the scope rules out is gone, and so are its inputs. */
+/* A compiled formula. A branch that the environment rules out is gone, and so are its inputs. */
 struct expr {
     ARRAY(struct expr_input) inputs; /* distinct, in order of appearance */
     ARRAY(struct expr_step) steps;
@@ -51,7 +51,7 @@ bool expr_check(const char *text, size_t *offset, struct error *err);
 /* `name` is the formula's own, so that a cycle can be named in full: "a -> b -> a". Syntax errors
  * and cycles are CAUSE_INVALID; a needed literal with no known value is CAUSE_UNSUPPORTED. */
 bool expr_compile(struct arena *arena, const char *name, const char *text,
-                  const struct expr_scope *scope, struct expr *expr, struct error *err);
+                  const struct expr_environment *environment, struct expr *expr, struct error *err);
 
 /* Takes one value for each of expr->inputs. NaN while undefined; never infinite. */
 double expr_evaluate(const struct expr *expr, const double *inputs);

@@ -22,7 +22,7 @@ static bool is_for(const struct resolver *resolver, const struct catalog_event *
             pmu_name_matches(entry->unit + sizeof "uncore", pmu->name));
 }
 
-const struct catalog_event *catalog_source_find(struct query *query, const char *name,
+const struct catalog_event *catalog_source_find(struct event_query *query, const char *name,
                                                 const struct pmu *pmu)
 {
     const struct catalog_event *entry = catalog_find_event(&query->resolver->catalog, name);
@@ -39,7 +39,7 @@ static bool gives_filter(const struct spec *spec)
     return false;
 }
 
-bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
+bool catalog_source_encode(struct event_query *query, const struct catalog_event *entry,
                            const struct pmu *pmu, struct event *event)
 {
     *event = event_on(pmu, "catalog", entry->name);
@@ -61,7 +61,7 @@ bool catalog_source_encode(struct query *query, const struct catalog_event *entr
 }
 
 /* On a hybrid, an event that one core type cannot encode is still counted on the other. */
-static void add_on(struct query *query, const struct pmu *pmu)
+static void add_on(struct event_query *query, const struct pmu *pmu)
 {
     const struct catalog_event *entry = catalog_source_find(query, query->spec.name, pmu);
     struct event event;
@@ -69,29 +69,29 @@ static void add_on(struct query *query, const struct pmu *pmu)
         ARRAY_APPEND(query->arena, &query->events, event);
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     const struct catalog_event *first =
         catalog_find_event(&query->resolver->catalog, query->spec.name);
     if (!first)
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
     error_set(query->err, CAUSE_UNSUPPORTED, "it needs the %s PMU, which this machine lacks",
               first->core ? first->core->name : first->unit);
     ARRAY_FOR_EACH (core, &query->resolver->cores)
         add_on(query, *core);
     if (query->events.count)
-        return ANSWER_FOUND;
+        return LOOKUP_FOUND;
     ARRAY_FOR_EACH (pmu, &query->resolver->machine->pmus)
         if (pmu->kind != PMU_CORE)
             add_on(query, pmu);
-    return query->events.count ? ANSWER_FOUND : ANSWER_FAILED;
+    return query->events.count ? LOOKUP_FOUND : LOOKUP_FAILED;
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
-    ARRAY_FOR_EACH (entry, &listing->resolver->catalog.events)
-        listing->visit(listing->context, &(struct event_name){(*entry)->name, "catalog",
+    ARRAY_FOR_EACH (entry, &request->resolver->catalog.events)
+        request->visit(request->context, &(struct event_name){(*entry)->name, "catalog",
                                                               (*entry)->description, NULL});
 }
 
-const struct source catalog_source = {.resolve = resolve, .list = list};
+const struct name_source catalog_source = {.resolve = resolve, .list = list};

@@ -68,7 +68,7 @@ bool formats_have(struct resolver *resolver, const struct pmu *pmu, const char *
     return resolver_entry(resolver, pmu, "format", term) || usual_format(pmu, term);
 }
 
-const char *formats_names(struct query *query, const struct pmu *pmu)
+const char *formats_names(struct event_query *query, const struct pmu *pmu)
 {
     string_list names = {0};
     const string_list *own = resolver_folder(query->resolver, pmu, "format");
@@ -100,7 +100,7 @@ static const char *pmu_title(const struct pmu *pmu)
     return *pmu->name ? pmu->name : "the core PMU";
 }
 
-static bool fail_unknown_term(struct query *query, const struct pmu *pmu, const char *term)
+static bool fail_unknown_term(struct event_query *query, const struct pmu *pmu, const char *term)
 {
     struct suggestion suggestion = {.typed = term};
     const char *allowed = formats_names(query, pmu);
@@ -111,7 +111,7 @@ static bool fail_unknown_term(struct query *query, const struct pmu *pmu, const 
                 pmu_title(pmu), term, allowed, suggestion.text);
 }
 
-static bool find_field(struct query *query, const struct pmu *pmu, const char *term,
+static bool find_field(struct event_query *query, const struct pmu *pmu, const char *term,
                        struct format_field *field)
 {
     *field = (struct format_field){word_index(term), UINT64_MAX};
@@ -129,7 +129,7 @@ static bool find_field(struct query *query, const struct pmu *pmu, const char *t
                 pmu->path, term, format ? format : "");
 }
 
-static bool encode_term(struct query *query, const struct pmu *pmu, const struct term *term,
+static bool encode_term(struct event_query *query, const struct pmu *pmu, const struct term *term,
                         struct event *event)
 {
     struct format_field field;
@@ -156,7 +156,7 @@ static bool encode_term(struct query *query, const struct pmu *pmu, const struct
     return true;
 }
 
-bool formats_encode(struct query *query, const struct pmu *pmu, const term_list *terms,
+bool formats_encode(struct event_query *query, const struct pmu *pmu, const term_list *terms,
                     struct event *event)
 {
     /* Whole words first, so that fields refine them in whatever order they were written. */
@@ -173,7 +173,7 @@ bool formats_encode(struct query *query, const struct pmu *pmu, const term_list 
     return true;
 }
 
-bool formats_encode_text(struct query *query, const struct pmu *pmu, const char *text,
+bool formats_encode_text(struct event_query *query, const struct pmu *pmu, const char *text,
                          struct event *event)
 {
     term_list terms, own = {0};
@@ -190,7 +190,7 @@ bool formats_encode_text(struct query *query, const struct pmu *pmu, const char 
     return formats_encode(query, pmu, &own, event);
 }
 
-bool formats_encode_named(struct query *query, const struct pmu *pmu, const char *entry,
+bool formats_encode_named(struct event_query *query, const struct pmu *pmu, const char *entry,
                           struct event *event)
 {
     const char *path = arena_printf(query->arena, "%s/events/%s", pmu->path, entry);

@@ -10,17 +10,17 @@ bool formats_have(struct resolver *resolver, const struct pmu *pmu, const char *
 bool formats_ignore(const char *term);
 
 /* The PMU's terms, for a message. */
-const char *formats_names(struct query *query, const struct pmu *pmu);
+const char *formats_names(struct event_query *query, const struct pmu *pmu);
 
 /* Sets each term's bits, replacing what they held. A bare word is 1. */
-bool formats_encode(struct query *query, const struct pmu *pmu, const term_list *terms,
+bool formats_encode(struct event_query *query, const struct pmu *pmu, const term_list *terms,
                     struct event *event);
 
 /* The same for a named event's terms, "event=0x3c,core=?". A term that the user's spec also gives
  * is skipped here. The spec must give every term whose value is "?". */
-bool formats_encode_text(struct query *query, const struct pmu *pmu, const char *text,
+bool formats_encode_text(struct event_query *query, const struct pmu *pmu, const char *text,
                          struct event *event);
 
 /* The same for an entry of the PMU's events folder, with its scale and unit. */
-bool formats_encode_named(struct query *query, const struct pmu *pmu, const char *entry,
+bool formats_encode_named(struct event_query *query, const struct pmu *pmu, const char *entry,
                           struct event *event);

@@ -131,7 +131,7 @@ static struct event_name name_cache(struct arena *arena, uint64_t config)
 }
 
 /* Before Linux 6.6, a generic event cannot choose between Arm's core types. */
-static void encode_for_old_arm(struct query *query, const struct pmu *pmu, const char *name,
+static void encode_for_old_arm(struct event_query *query, const struct pmu *pmu, const char *name,
                                struct event *event)
 {
     const char *entry = name ? resolver_entry(query->resolver, pmu, "events", name) : NULL;
@@ -142,7 +142,7 @@ static void encode_for_old_arm(struct query *query, const struct pmu *pmu, const
                          "core; use the PMU's own name for it";
 }
 
-bool generic_encode(struct query *query, const char *name, const struct pmu *pmu,
+bool generic_encode(struct event_query *query, const char *name, const struct pmu *pmu,
                     struct event *event)
 {
     int index = find(hardware, COUNT_OF(hardware), "PERF_COUNT_HW_", name);
@@ -177,7 +177,7 @@ static struct event software_event(int index)
     return event;
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     const char *name = query->spec.name;
     if (strncasecmp(name, "perf::", strlen("perf::")) == 0)
@@ -189,25 +189,25 @@ static enum answer resolve(struct query *query)
     ARRAY_FOR_EACH (core, &query->resolver->cores)
         if (generic_encode(query, name, *core, &event))
             ARRAY_APPEND(query->arena, &query->events, event);
-    return query->events.count ? ANSWER_FOUND : ANSWER_PASS;
+    return query->events.count ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
 }
 
-static void list_table(const struct listing *listing, const struct generic_event *table,
+static void list_table(const struct list_request *request, const struct generic_event *table,
                        size_t count)
 {
     for (const struct generic_event *row = table; row < table + count; row++)
-        listing->visit(listing->context,
+        request->visit(request->context,
                        &(struct event_name){row->name, "generic", row->description, row->alias});
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
-    list_table(listing, hardware, COUNT_OF(hardware));
-    list_table(listing, software, COUNT_OF(software));
+    list_table(request, hardware, COUNT_OF(hardware));
+    list_table(request, software, COUNT_OF(software));
     for (uint64_t i = 0; i < CACHE_EVENTS; i++) {
-        struct event_name name = name_cache(listing->arena, i / 6 | i / 2 % 3 << 8 | i % 2 << 16);
-        listing->visit(listing->context, &name);
+        struct event_name name = name_cache(request->arena, i / 6 | i / 2 % 3 << 8 | i % 2 << 16);
+        request->visit(request->context, &name);
     }
 }
 
-const struct source generic_source = {.resolve = resolve, .list = list};
+const struct name_source generic_source = {.resolve = resolve, .list = list};

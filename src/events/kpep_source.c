@@ -24,18 +24,18 @@ struct event kpep_source_encode(const struct pmu *pmu, const struct kpep_event *
     return event;
 }
 
-void kpep_source_list(const struct listing *listing, const struct kpep *database)
+void kpep_source_list(const struct list_request *request, const struct kpep *database)
 {
     ARRAY_FOR_EACH (entry, &database->events) {
         struct event_name name = {entry->name, "kpep", entry->description, NULL};
         ARRAY_FOR_EACH (alias, &database->aliases)
             if (alias->event == entry)
                 name.alias = alias->name;
-        listing->visit(listing->context, &name);
+        request->visit(request->context, &name);
     }
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     static const struct pmu nowhere = {.name = "", .kind = PMU_CORE};
     ARRAY_FOR_EACH (database, &query->resolver->kpep_catalogs) {
@@ -48,15 +48,15 @@ static enum answer resolve(struct query *query)
             text_printable(query->arena, database->marketing_name),
             text_printable(query->arena, database->name));
         ARRAY_APPEND(query->arena, &query->events, event);
-        return ANSWER_FOUND;
+        return LOOKUP_FOUND;
     }
-    return ANSWER_PASS;
+    return LOOKUP_UNKNOWN;
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
-    ARRAY_FOR_EACH (database, &listing->resolver->kpep_catalogs)
-        kpep_source_list(listing, database);
+    ARRAY_FOR_EACH (database, &request->resolver->kpep_catalogs)
+        kpep_source_list(request, database);
 }
 
-const struct source kpep_catalog_source = {.resolve = resolve, .list = list};
+const struct name_source kpep_catalog_source = {.resolve = resolve, .list = list};

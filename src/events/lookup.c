@@ -15,15 +15,16 @@ static bool changes_encoding(const term_list *terms)
 }
 
 /* Applies the terms to an event that was found by name, by looking up pmu/name,terms/. */
-static bool apply_terms(struct query *query, struct event *event)
+static bool apply_terms(struct event_query *query, struct event *event)
 {
-    struct query inner = {.resolver = query->resolver, .arena = query->arena, .err = query->err};
+    struct event_query inner = {
+        .resolver = query->resolver, .arena = query->arena, .err = query->err};
     const char *text = arena_printf(query->arena, "%s/%s,%s", event->pmu, query->spec.pmu,
                                     strchr(query->spec.name, '/') + 1);
     if (!*event->pmu)
         return FAIL(query->err, CAUSE_UNSUPPORTED, "this machine has no PMU that takes its terms");
     if (!spec_parse(query->arena, text, &inner.spec, query->err) ||
-        lookup_in_sources(&inner) != ANSWER_FOUND)
+        lookup_in_sources(&inner) != LOOKUP_FOUND)
         return false;
     *event = inner.events.items[0];
     event->label = text_lower(query->arena, query->spec.name);
@@ -33,40 +34,40 @@ static bool apply_terms(struct query *query, struct event *event)
 /* perf also takes terms after an event's name, as in cycles/name=clock/ or
  * UOPS_ISSUED.ANY/cmask=1/. This reads pmu/terms/ in that way. If "pmu" is no event either, the
  * query keeps its error. */
-static enum answer lookup_name_with_terms(struct query *query)
+static enum lookup_result lookup_name_with_terms(struct event_query *query)
 {
     struct error unused;
-    struct query plain = {.resolver = query->resolver, .arena = query->arena, .err = &unused};
+    struct event_query plain = {.resolver = query->resolver, .arena = query->arena, .err = &unused};
     if (!spec_parse(query->arena, query->spec.pmu, &plain.spec, &unused) ||
-        lookup_in_sources(&plain) != ANSWER_FOUND)
-        return ANSWER_FAILED;
+        lookup_in_sources(&plain) != LOOKUP_FOUND)
+        return LOOKUP_FAILED;
     const struct term *name = terms_find(&query->spec.terms, "name");
     ARRAY_FOR_EACH (event, &plain.events) {
         if (changes_encoding(&query->spec.terms) && !apply_terms(query, event))
-            return ANSWER_FAILED;
+            return LOOKUP_FAILED;
         if (name && name->value)
             event->label = name->value;
     }
     query->events = plain.events;
-    return ANSWER_FOUND;
+    return LOOKUP_FOUND;
 }
 
-enum answer lookup_in_sources(struct query *query)
+enum lookup_result lookup_in_sources(struct event_query *query)
 {
-    enum answer answer = ANSWER_PASS;
+    enum lookup_result result = LOOKUP_UNKNOWN;
     query->err->cause = CAUSE_NONE;
-    for (const struct source *const *source = lookup_order; *source && answer == ANSWER_PASS;
-         source++)
+    for (const struct name_source *const *source = lookup_order;
+         *source && result == LOOKUP_UNKNOWN; source++)
         if (!query->spec.pmu || (*source)->takes_terms)
-            answer = (*source)->resolve(query);
-    bool names_no_pmu = query->spec.pmu && answer == ANSWER_FAILED &&
+            result = (*source)->resolve(query);
+    bool names_no_pmu = query->spec.pmu && result == LOOKUP_FAILED &&
                         query->err->cause == CAUSE_UNKNOWN &&
                         !machine_pmu(query->resolver->machine, query->spec.pmu);
-    return names_no_pmu ? lookup_name_with_terms(query) : answer;
+    return names_no_pmu ? lookup_name_with_terms(query) : result;
 }
 
-static void use_for_section(struct query *query, const struct config_event *section,
-                            const struct query *inner)
+static void use_for_section(struct event_query *query, const struct config_event *section,
+                            const struct event_query *inner)
 {
     query->events = inner->events;
     query->spec.modifiers.excluded |= inner->spec.modifiers.excluded;
@@ -78,31 +79,31 @@ static void use_for_section(struct query *query, const struct config_event *sect
     }
 }
 
-static bool try_spec(struct query *inner, const char *text)
+static bool try_spec(struct event_query *inner, const char *text)
 {
     if (!spec_parse(inner->arena, text, &inner->spec, inner->err))
         return false;
-    enum answer answer = lookup_in_sources(inner);
-    if (answer == ANSWER_PASS && inner->err->cause == CAUSE_NONE)
+    enum lookup_result result = lookup_in_sources(inner);
+    if (result == LOOKUP_UNKNOWN && inner->err->cause == CAUSE_NONE)
         error_set(inner->err, CAUSE_UNKNOWN, "unknown");
-    if (answer != ANSWER_FOUND)
+    if (result != LOOKUP_FOUND)
         error_prefix(inner->err, "%.100s: ", text);
-    return answer == ANSWER_FOUND;
+    return result == LOOKUP_FOUND;
 }
 
 /* An [event] section stands for the first of its specs that can be counted here. Failing that, it
  * stands for the first that resolves at all, which then shows as down with its reason. */
-enum answer lookup_in_sections(struct query *query)
+enum lookup_result lookup_in_sections(struct event_query *query)
 {
     const struct config_event *section =
         config_find_event(query->resolver->config, query->spec.name);
     if (!section)
-        return ANSWER_PASS;
-    struct query foreign = {0};
+        return LOOKUP_UNKNOWN;
+    struct event_query foreign = {0};
     string_list reasons = {0};
     enum cause cause = CAUSE_UNKNOWN;
     ARRAY_FOR_EACH (spec, &section->spec) {
-        struct query inner = {
+        struct event_query inner = {
             .resolver = query->resolver, .arena = query->arena, .err = query->err};
         if (!try_spec(&inner, spec->text)) {
             ARRAY_APPEND(query->arena, &reasons,
@@ -111,7 +112,7 @@ enum answer lookup_in_sections(struct query *query)
                 cause = query->err->cause;
         } else if (!inner.events.items[0].foreign) {
             use_for_section(query, section, &inner);
-            return ANSWER_FOUND;
+            return LOOKUP_FOUND;
         } else if (!foreign.events.count) {
             foreign = inner;
         }
@@ -120,17 +121,17 @@ enum answer lookup_in_sections(struct query *query)
         return REFUSE(query, cause, "no spec of its section resolves here (%s)",
                       text_join(query->arena, &reasons, "; "));
     use_for_section(query, section, &foreign);
-    return ANSWER_FOUND;
+    return LOOKUP_FOUND;
 }
 
 void lookup_list(struct resolver *resolver, event_visitor *visit, void *context)
 {
     struct arena scratch = {0};
-    const struct listing listing = {resolver, &scratch, visit, context};
+    const struct list_request request = {resolver, &scratch, visit, context};
     ARRAY_FOR_EACH (section, &resolver->config->events)
         visit(context, &(struct event_name){section->name, "config", section->help, NULL});
-    for (const struct source *const *source = lookup_order; *source; source++)
+    for (const struct name_source *const *source = lookup_order; *source; source++)
         if ((*source)->list)
-            (*source)->list(&listing);
+            (*source)->list(&request);
     arena_free(&scratch);
 }

@@ -4,10 +4,10 @@
 #include "source.h"
 
 /* Tries each source in the order of lookup, until one knows the name. */
-enum answer lookup_in_sources(struct query *query);
+enum lookup_result lookup_in_sources(struct event_query *query);
 
 /* The same among the configuration's [event] sections. */
-enum answer lookup_in_sections(struct query *query);
+enum lookup_result lookup_in_sections(struct event_query *query);
 
 /* Visits the names of the [event] sections, and then those of each source. */
 void lookup_list(struct resolver *resolver, event_visitor *visit, void *context);

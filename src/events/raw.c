@@ -20,12 +20,12 @@ bool raw_parse(const char *name, uint64_t *config, bool *fits)
     return true;
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     uint64_t config;
     bool fits;
     if (!raw_parse(query->spec.name, &config, &fits))
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
     if (!fits)
         return REFUSE(query, CAUSE_INVALID, "a raw code holds at most 64 bits");
     ARRAY_FOR_EACH (core, &query->resolver->cores) {
@@ -33,7 +33,7 @@ static enum answer resolve(struct query *query)
         event.config = config;
         ARRAY_APPEND(query->arena, &query->events, event);
     }
-    return ANSWER_FOUND;
+    return LOOKUP_FOUND;
 }
 
-const struct source raw_source = {.resolve = resolve};
+const struct name_source raw_source = {.resolve = resolve};

@@ -52,7 +52,7 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    for (const struct source *const *source = lookup_order; *source; source++)
+    for (const struct name_source *const *source = lookup_order; *source; source++)
         if ((*source)->release)
             (*source)->release(resolver);
     catalog_free(&resolver->catalog);
@@ -60,10 +60,10 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-static enum answer look_up(struct query *query)
+static enum lookup_result look_up(struct event_query *query)
 {
-    enum answer answer = lookup_in_sections(query);
-    return answer == ANSWER_PASS ? lookup_in_sources(query) : answer;
+    enum lookup_result result = lookup_in_sections(query);
+    return result == LOOKUP_UNKNOWN ? lookup_in_sources(query) : result;
 }
 
 /* Recognises Intel's slots and top-down metric events by encoding, since each has many names. */
@@ -86,16 +86,16 @@ static struct event copy_into(struct arena *arena, struct event event)
     return event;
 }
 
-static bool resolve_spec(struct query *query, const char *text, enum mode mode)
+static bool resolve_spec(struct event_query *query, const char *text, enum mode mode)
 {
     if (!spec_parse(query->arena, text, &query->spec, query->err))
         return false;
-    enum answer answer = look_up(query);
-    if (answer == ANSWER_PASS) {
+    enum lookup_result result = look_up(query);
+    if (result == LOOKUP_UNKNOWN) {
         unknown_explain(query);
         return false;
     }
-    bool valid = answer == ANSWER_FOUND;
+    bool valid = result == LOOKUP_FOUND;
     ARRAY_FOR_EACH (event, &query->events) {
         valid =
             valid && modifiers_apply(query->arena, event, query->spec.modifiers, mode, query->err);
@@ -113,7 +113,7 @@ bool resolver_resolve(struct resolver *resolver, struct arena *arena, const char
                       enum mode mode, event_list *events, struct error *err)
 {
     struct arena scratch = {0};
-    struct query query = {.resolver = resolver, .arena = &scratch, .err = err};
+    struct event_query query = {.resolver = resolver, .arena = &scratch, .err = err};
     bool found = resolve_spec(&query, spec, mode);
     for (size_t i = 0; found && i < query.events.count; i++)
         ARRAY_APPEND(arena, events, copy_into(arena, query.events.items[i]));
@@ -125,10 +125,10 @@ bool resolver_knows(struct resolver *resolver, const char *spec)
 {
     struct arena scratch = {0};
     struct error err = {0};
-    struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
+    struct event_query query = {.resolver = resolver, .arena = &scratch, .err = &err};
     bool known = spec_parse(&scratch, spec, &query.spec, &err) &&
                  (config_find_event(resolver->config, query.spec.name) ||
-                  lookup_in_sources(&query) == ANSWER_FOUND ||
+                  lookup_in_sources(&query) == LOOKUP_FOUND ||
                   (err.cause != CAUSE_NONE && err.cause != CAUSE_UNKNOWN));
     arena_free(&scratch);
     return known;
@@ -145,9 +145,9 @@ bool resolver_offers(struct resolver *resolver, const char *spec, const struct p
 {
     struct arena scratch = {0};
     struct error err = {0};
-    struct query query = {.resolver = resolver, .arena = &scratch, .err = &err};
+    struct event_query query = {.resolver = resolver, .arena = &scratch, .err = &err};
     bool has = false;
-    if (spec_parse(&scratch, spec, &query.spec, &err) && look_up(&query) == ANSWER_FOUND)
+    if (spec_parse(&scratch, spec, &query.spec, &err) && look_up(&query) == LOOKUP_FOUND)
         ARRAY_FOR_EACH (event, &query.events)
             has |= *event->pmu && !event->foreign && (!core || is_offered_beside(event, core));
     arena_free(&scratch);

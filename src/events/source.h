@@ -26,7 +26,7 @@ struct resolver {
 };
 
 /* One name on its way through the sources. */
-struct query {
+struct event_query {
     struct resolver *resolver;
     struct arena *arena; /* freed when the query ends */
     struct spec spec;
@@ -34,49 +34,49 @@ struct query {
     struct error *err;
 };
 
-enum answer {
-    ANSWER_PASS, /* not its name; any error that it sets is used if no source knows the name */
-    ANSWER_FOUND,
-    ANSWER_FAILED,
+enum lookup_result {
+    LOOKUP_UNKNOWN, /* not its name; any error that it sets is used if no source knows the name */
+    LOOKUP_FOUND,
+    LOOKUP_FAILED,
 };
 
-#define REFUSE(query, ...) (error_set((query)->err, __VA_ARGS__), ANSWER_FAILED)
+#define REFUSE(query, ...) (error_set((query)->err, __VA_ARGS__), LOOKUP_FAILED)
 
 #define CATALOG_ADVICE "; a vendor's name may need that vendor's table, given as catalog"
 
-struct listing {
+struct list_request {
     struct resolver *resolver;
     struct arena *arena;
     event_visitor *visit;
     void *context;
 };
 
-struct source {
-    enum answer (*resolve)(struct query *query);
-    void (*list)(const struct listing *listing); /* NULL if it has no names to list */
+struct name_source {
+    enum lookup_result (*resolve)(struct event_query *query);
+    void (*list)(const struct list_request *request); /* NULL if it has no names to list */
     bool takes_terms; /* is asked about pmu/terms/, and not only about plain names */
     void (*release)(struct resolver *resolver); /* or NULL */
 };
 
-extern const struct source generic_source, raw_source, catalog_source, kpep_catalog_source;
+extern const struct name_source generic_source, raw_source, catalog_source, kpep_catalog_source;
 
 /* Encodes a generic hardware or cache name for one core PMU. False if it is no such name. */
-bool generic_encode(struct query *query, const char *name, const struct pmu *pmu,
+bool generic_encode(struct event_query *query, const char *name, const struct pmu *pmu,
                     struct event *event);
 
 /* Whether this is "r" and hexadecimal digits. *fits tells whether they are 64 bits or fewer. */
 bool raw_parse(const char *name, uint64_t *config, bool *fits);
 
 /* The catalog's entry of that name for one PMU, or NULL. */
-const struct catalog_event *catalog_source_find(struct query *query, const char *name,
+const struct catalog_event *catalog_source_find(struct event_query *query, const char *name,
                                                 const struct pmu *pmu);
-bool catalog_source_encode(struct query *query, const struct catalog_event *entry,
+bool catalog_source_encode(struct event_query *query, const struct catalog_event *entry,
                            const struct pmu *pmu, struct event *event);
 
 /* Takes one of Apple's event databases as a catalog. */
 bool kpep_source_load(struct resolver *resolver, const char *path, struct notes *notes);
 struct event kpep_source_encode(const struct pmu *pmu, const struct kpep_event *entry);
-void kpep_source_list(const struct listing *listing, const struct kpep *database);
+void kpep_source_list(const struct list_request *request, const struct kpep *database);
 
 /* An event on `pmu`, with its type and with no encoding yet. */
 struct event event_on(const struct pmu *pmu, const char *source, const char *label);

@@ -16,15 +16,15 @@ static void remember(void *context, const struct event_name *name)
 }
 
 /* As in "cycles:x". */
-static bool explain_modifier(struct query *query)
+static bool explain_modifier(struct event_query *query)
 {
     const char *name = query->spec.name, *colon = strrchr(name, ':');
     if (!colon || query->spec.pmu)
         return false;
     struct error ignored;
-    struct query head = {.resolver = query->resolver, .arena = query->arena, .err = &ignored};
+    struct event_query head = {.resolver = query->resolver, .arena = query->arena, .err = &ignored};
     head.spec.name = arena_strndup(query->arena, name, (size_t)(colon - name));
-    if (lookup_in_sections(&head) != ANSWER_FOUND && lookup_in_sources(&head) != ANSWER_FOUND)
+    if (lookup_in_sections(&head) != LOOKUP_FOUND && lookup_in_sources(&head) != LOOKUP_FOUND)
         return false;
     /* On another CPU the same name may have this unit mask. */
     error_set(query->err, CAUSE_UNKNOWN,
@@ -34,7 +34,7 @@ static bool explain_modifier(struct query *query)
     return true;
 }
 
-void unknown_explain(struct query *query)
+void unknown_explain(struct event_query *query)
 {
     const char *name = query->spec.name;
     if (explain_modifier(query))

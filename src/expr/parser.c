@@ -29,7 +29,7 @@ struct formula_text {
 
 struct expr_parser {
     struct arena arena;
-    const struct expr_scope *scope;
+    const struct expr_environment *environment;
     struct formula_text *formula;
     size_t depth;
     size_t name_offset; /* of the latest name in the outermost text */
@@ -160,7 +160,7 @@ static step_id parse_literal(struct expr_parser *parser)
         return fail_unknown_literal(parser, at);
     parser->formula->at += strlen(literal);
     const char *name = text_lower(&parser->arena, literal + 1);
-    double value = parser->scope->literal(parser->scope->context, name);
+    double value = parser->environment->literal(parser->environment->context, name);
     if (!isfinite(value))
         return parser_emit(parser,
                            (struct expr_step){STEP_UNKNOWN_LITERAL, .literal = literal + 1});
@@ -204,9 +204,10 @@ static bool look_up(struct expr_parser *parser, struct typed_name *name, const c
 {
     name->end = end;
     unescape(name);
-    name->meaning = is_duration(name->text)
-                        ? EXPR_INPUT
-                        : parser->scope->lookup(parser->scope->context, name->text, &name->formula);
+    name->meaning =
+        is_duration(name->text)
+            ? EXPR_INPUT
+            : parser->environment->lookup(parser->environment->context, name->text, &name->formula);
     return name->meaning != EXPR_UNKNOWN;
 }
 
@@ -302,8 +303,9 @@ static step_id parse_source_count(struct expr_parser *parser)
 static step_id parse_has_event(struct expr_parser *parser)
 {
     const struct typed_name *name = read_name(parser, false);
-    const struct expr_scope *scope = parser->scope;
-    return parser_constant(parser, !parser->failed && scope->has_event(scope->context, name->text));
+    const struct expr_environment *environment = parser->environment;
+    return parser_constant(parser, !parser->failed &&
+                                       environment->has_event(environment->context, name->text));
 }
 
 static step_id parse_cpuid(struct expr_parser *parser)
@@ -315,8 +317,8 @@ static step_id parse_cpuid(struct expr_parser *parser)
         return parser_fail(parser, pattern->start, "expected a CPU's name, such as 0x410fd493");
     parser->formula->at = pattern->end = pattern->start + length;
     unescape(pattern);
-    return parser_constant(parser,
-                           parser->scope->cpuid_matches(parser->scope->context, pattern->text));
+    return parser_constant(
+        parser, parser->environment->cpuid_matches(parser->environment->context, pattern->text));
 }
 
 static const struct builtin_function {
@@ -465,8 +467,9 @@ static bool never(void *context, const char *name)
 
 bool expr_check(const char *text, size_t *offset, struct error *err)
 {
-    static const struct expr_scope no_machine = {NULL, knows_no_name, any_value, never, never};
-    struct expr_parser parser = {.scope = &no_machine, .err = err};
+    static const struct expr_environment no_machine = {NULL, knows_no_name, any_value, never,
+                                                       never};
+    struct expr_parser parser = {.environment = &no_machine, .err = err};
     parse_formula(&parser, "", text);
     *offset = parser.failed_at;
     arena_free(&parser.arena);
@@ -474,9 +477,9 @@ bool expr_check(const char *text, size_t *offset, struct error *err)
 }
 
 bool expr_compile(struct arena *arena, const char *name, const char *text,
-                  const struct expr_scope *scope, struct expr *expr, struct error *err)
+                  const struct expr_environment *environment, struct expr *expr, struct error *err)
 {
-    struct expr_parser parser = {.scope = scope, .err = err};
+    struct expr_parser parser = {.environment = environment, .err = err};
     step_id result = parse_formula(&parser, name, text);
     if (parser.failed)
         error_prefix(err, "column %zu of \"%.100s\": ", parser.failed_at + 1, parser.failed_in);

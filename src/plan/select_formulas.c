@@ -181,7 +181,7 @@ static request_list add_formula(const struct selector *outer, const struct defin
 
     struct formula_request request = new_formula(&at, definition);
     struct expr *expr = &request.formula.expr;
-    const struct expr_scope scope = {&binding, lookup, literal, has_event, cpuid_matches};
+    const struct expr_environment scope = {&binding, lookup, literal, has_event, cpuid_matches};
     struct error err;
     if (expr_compile(at.kept, definition->name, definition->text, &scope, expr, &err)) {
         /* A vendor's formula that divides by #num_packages expects counts of the whole machine. */

@@ -55,7 +55,7 @@ static const struct apple_chip *chip_of(struct resolver *resolver)
     return resolver->apple;
 }
 
-static const struct kpep_event *find_generic(struct query *query, const char *generic)
+static const struct kpep_event *find_generic(struct event_query *query, const char *generic)
 {
     const struct kpep_event *entry = NULL;
     for (size_t i = 0; i < COUNT_OF(generics); i++) {
@@ -68,7 +68,7 @@ static const struct kpep_event *find_generic(struct query *query, const char *ge
     return entry;
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     const struct kpep *database = &chip_of(query->resolver)->database;
     const struct pmu *pmu = query->resolver->cores.items[0];
@@ -79,7 +79,7 @@ static enum answer resolve(struct query *query)
     const struct kpep_event *found =
         is_generic ? find_generic(query, generic.label) : kpep_find(database, query->spec.name);
     if (!found)
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
     struct kpep_event entry = *found;
     if (text_equal(entry.name, "FIXED_CYCLES") && !entry.fallback) /* Apple names none for it */
         entry.fallback = kpep_find(database, "CORE_ACTIVE_CYCLE");
@@ -89,15 +89,15 @@ static enum answer resolve(struct query *query)
     if (is_generic && !*event.description)
         event.description = generic.description;
     ARRAY_APPEND(query->arena, &query->events, event);
-    return ANSWER_FOUND;
+    return LOOKUP_FOUND;
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
-    kpep_source_list(listing, &chip_of(listing->resolver)->database);
+    kpep_source_list(request, &chip_of(request->resolver)->database);
 }
 
-static const char *why_absent(struct query *query, const struct event *event)
+static const char *why_absent(struct event_query *query, const struct event *event)
 {
     const char *problem = chip_of(query->resolver)->problem;
     if (event->pmu_kind != PMU_CORE)
@@ -108,30 +108,30 @@ static const char *why_absent(struct query *query, const struct event *event)
 }
 
 /* Names that count on Linux show as unsupported rather than unknown, as one file serves a fleet. */
-static enum answer resolve_linux_name(struct query *query)
+static enum lookup_result resolve_linux_name(struct event_query *query)
 {
-    enum answer answer = generic_source.resolve(query);
-    if (answer == ANSWER_PASS)
-        answer = raw_source.resolve(query);
+    enum lookup_result result = generic_source.resolve(query);
+    if (result == LOOKUP_UNKNOWN)
+        result = raw_source.resolve(query);
     ARRAY_FOR_EACH (event, &query->events)
         event->foreign = why_absent(query, event);
-    return answer;
+    return result;
 }
 
-static void list_linux_names(const struct listing *listing)
+static void list_linux_names(const struct list_request *request)
 {
-    generic_source.list(listing);
+    generic_source.list(request);
 }
 
-const struct source *const lookup_order[] = {
-    &(const struct source){.resolve = resolve, .list = list},
-    &(const struct source){.resolve = resolve_linux_name, .list = list_linux_names},
+const struct name_source *const lookup_order[] = {
+    &(const struct name_source){.resolve = resolve, .list = list},
+    &(const struct name_source){.resolve = resolve_linux_name, .list = list_linux_names},
     &kpep_catalog_source,
     NULL,
 };
 
 /* Fixed counters count every mode, always. Configurable ones may never count the kernel. */
-static const char *choose_counters(struct query *query, struct event *event, uint64_t fixed)
+static const char *choose_counters(struct event_query *query, struct event *event, uint64_t fixed)
 {
     bool user_mode_only = query->resolver->cores.items[0]->user_mode_only;
     if (event->exclude_host || event->exclude_guest)
@@ -153,7 +153,7 @@ static const char *choose_counters(struct query *query, struct event *event, uin
     return NULL;
 }
 
-void system_adjust_event(struct query *query, struct event *event)
+void system_adjust_event(struct event_query *query, struct event *event)
 {
     if (!event->foreign)
         event->foreign =

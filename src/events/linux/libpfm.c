@@ -159,8 +159,8 @@ static void name_event(struct arena *arena, const string_list *typed, const pfm_
     }
 }
 
-static void explain(struct query *query, const struct libpfm_table *table, const string_list *typed,
-                    const pfm_event_info_t *info, int result)
+static void explain(struct event_query *query, const struct libpfm_table *table,
+                    const string_list *typed, const pfm_event_info_t *info, int result)
 {
     string_list names = {0};
     struct suggestion suggestion = {.typed = typed->items[typed->count > 1]};
@@ -177,7 +177,7 @@ static void explain(struct query *query, const struct libpfm_table *table, const
               suggestion.text);
 }
 
-static void say_why_foreign(struct query *query, const struct libpfm_table *table,
+static void say_why_foreign(struct event_query *query, const struct libpfm_table *table,
                             struct event *event)
 {
     const char *cpu = query->resolver->machine->cpu_model;
@@ -192,7 +192,7 @@ static void say_why_foreign(struct query *query, const struct libpfm_table *tabl
 }
 
 /* The library's own search is linear, and fails alike for a wrong name and a wrong unit mask. */
-static bool find_event(struct query *query, struct libpfm_table *table, const char *name,
+static bool find_event(struct event_query *query, struct libpfm_table *table, const char *name,
                        pfm_event_info_t *info)
 {
     struct arena *arena = &query->resolver->arena;
@@ -204,12 +204,12 @@ static bool find_event(struct query *query, struct libpfm_table *table, const ch
     return index && event_info(*index, info);
 }
 
-static enum answer add_from(struct query *query, struct libpfm_table *table,
-                            const string_list *typed)
+static enum lookup_result add_from(struct event_query *query, struct libpfm_table *table,
+                                   const string_list *typed)
 {
     pfm_event_info_t info;
     if (!find_event(query, table, typed->items[0], &info))
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
 
     const struct pmu absent = {
         .name = "", .type = TYPE_RAW, .kind = table->uncore ? PMU_UNCORE : PMU_CORE};
@@ -225,17 +225,17 @@ static enum answer add_from(struct query *query, struct libpfm_table *table,
         return REFUSE(query, CAUSE_INVALID, "libpfm4 says \"%s\"", pfm.strerror(result));
     if (result != PFM_SUCCESS) {
         explain(query, table, typed, &info, result);
-        return ANSWER_FAILED;
+        return LOOKUP_FAILED;
     }
     name_event(query->arena, typed, &info, &event);
     libpfm_correct(table->name, event.label, &event);
     if (!table->pmu)
         say_why_foreign(query, table, &event);
     ARRAY_APPEND(query->arena, &query->events, event);
-    return ANSWER_FOUND;
+    return LOOKUP_FOUND;
 }
 
-static bool has_event_on(const struct query *query, const struct pmu *pmu)
+static bool has_event_on(const struct event_query *query, const struct pmu *pmu)
 {
     ARRAY_FOR_EACH (event, &query->events)
         if (!pmu || text_equal(event->pmu, pmu->name))
@@ -243,7 +243,7 @@ static bool has_event_on(const struct query *query, const struct pmu *pmu)
     return false;
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     const char *name = query->spec.name, *prefix_end = strstr(name, "::");
     const char *prefix =
@@ -252,7 +252,7 @@ static enum answer resolve(struct query *query)
         name = prefix_end + 2;
     string_list typed = text_split(query->arena, name, ":.");
     if (!typed.count)
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
 
     const struct libpfm_state *state = state_of(query->resolver);
     if (prefix && !state->loaded)
@@ -269,18 +269,18 @@ static enum answer resolve(struct query *query)
                 continue;
             known_prefix = true;
             if (!has_event_on(query, table->pmu))
-                failed |= add_from(query, table, &typed) == ANSWER_FAILED;
+                failed |= add_from(query, table, &typed) == LOOKUP_FAILED;
         }
     }
     if (query->events.count)
-        return ANSWER_FOUND;
+        return LOOKUP_FOUND;
     if (prefix && !known_prefix)
         return REFUSE(query, CAUSE_UNKNOWN, "libpfm4 has no PMU \"%.100s\"%s", prefix,
                       suggestion.text);
-    return failed ? ANSWER_FAILED : ANSWER_PASS;
+    return failed ? LOOKUP_FAILED : LOOKUP_UNKNOWN;
 }
 
-static void list_event(const struct listing *listing, const pfm_event_info_t *info)
+static void list_event(const struct list_request *request, const pfm_event_info_t *info)
 {
     bool has_masks = false;
     pfm_event_attr_info_t mask;
@@ -288,25 +288,25 @@ static void list_event(const struct listing *listing, const pfm_event_info_t *in
         if (mask.type != PFM_ATTR_UMASK)
             continue;
         has_masks = true;
-        const char *name = arena_printf(listing->arena, "%s:%s", info->name, mask.name);
-        listing->visit(listing->context, &(struct event_name){name, "libpfm4", mask.desc, NULL});
+        const char *name = arena_printf(request->arena, "%s:%s", info->name, mask.name);
+        request->visit(request->context, &(struct event_name){name, "libpfm4", mask.desc, NULL});
     }
     if (!has_masks)
-        listing->visit(listing->context,
+        request->visit(request->context,
                        &(struct event_name){info->name, "libpfm4", info->desc, NULL});
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
     struct map seen = {0}; /* each uncore unit has a table of its own, with the same names */
-    const struct libpfm_state *state = state_of(listing->resolver);
+    const struct libpfm_state *state = state_of(request->resolver);
     ARRAY_FOR_EACH (table, &state->tables) {
         pfm_event_info_t info;
         for (int i = table->first_event; table->pmu && event_info(i, &info);
              i = pfm.get_event_next(i)) {
             if (!map_get(&seen, info.name))
-                list_event(listing, &info);
-            map_put(listing->arena, &seen, info.name, info.name);
+                list_event(request, &info);
+            map_put(request->arena, &seen, info.name, info.name);
         }
     }
 }
@@ -317,4 +317,4 @@ static void release(struct resolver *resolver)
         libpfm_unload();
 }
 
-const struct source libpfm_source = {.resolve = resolve, .list = list, .release = release};
+const struct name_source libpfm_source = {.resolve = resolve, .list = list, .release = release};

@@ -3,4 +3,4 @@
 
 #include "../source.h"
 
-extern const struct source sysfs_source, tracepoint_source, rapl_source, libpfm_source;
+extern const struct name_source sysfs_source, tracepoint_source, rapl_source, libpfm_source;

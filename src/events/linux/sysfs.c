@@ -18,7 +18,7 @@ static bool is_event_file(const char *entry)
            !text_ends_with(entry, ".per-pkg") && !text_ends_with(entry, ".snapshot");
 }
 
-static const char *find_entry(struct query *query, const struct pmu *pmu, const char *name)
+static const char *find_entry(struct event_query *query, const struct pmu *pmu, const char *name)
 {
     /* Intel's formulas use the tables' name for it, even where a table leaves it out. */
     if (text_equal_nocase(name, "TOPDOWN.SLOTS") && !catalog_source_find(query, name, pmu))
@@ -27,7 +27,7 @@ static const char *find_entry(struct query *query, const struct pmu *pmu, const 
     return entry && is_event_file(entry) ? entry : NULL;
 }
 
-static bool encode_entry(struct query *query, const struct pmu *pmu, const char *entry,
+static bool encode_entry(struct event_query *query, const struct pmu *pmu, const char *entry,
                          struct event *event)
 {
     *event = event_on(pmu, "sysfs", entry);
@@ -46,7 +46,7 @@ static const char *pmu_family(struct arena *arena, const char *name)
     return numbered ? arena_strndup(arena, name, (size_t)(number - name)) : name;
 }
 
-static bool fail_unknown_name(struct query *query, const struct pmu *pmu, const char *name)
+static bool fail_unknown_name(struct event_query *query, const struct pmu *pmu, const char *name)
 {
     struct suggestion suggestion = {.typed = name};
     string_list names = {0};
@@ -69,11 +69,11 @@ static bool fail_unknown_name(struct query *query, const struct pmu *pmu, const 
 }
 
 /* libpfm4 has vendors' names too, but knows nothing of this syntax. */
-static bool borrow_from_libpfm(struct query *query, const struct pmu *pmu, const char *name,
+static bool borrow_from_libpfm(struct event_query *query, const struct pmu *pmu, const char *name,
                                struct event *event)
 {
-    struct query plain = {query->resolver, query->arena, {.name = name}, {0}, query->err};
-    if (strchr(name, '.') && libpfm_source.resolve(&plain) == ANSWER_FOUND) {
+    struct event_query plain = {query->resolver, query->arena, {.name = name}, {0}, query->err};
+    if (strchr(name, '.') && libpfm_source.resolve(&plain) == LOOKUP_FOUND) {
         ARRAY_FOR_EACH (found, &plain.events) {
             if (text_equal(found->pmu, pmu->name)) {
                 *event = *found;
@@ -84,7 +84,7 @@ static bool borrow_from_libpfm(struct query *query, const struct pmu *pmu, const
     return false;
 }
 
-static bool encode_name(struct query *query, const struct pmu *pmu, const char *name,
+static bool encode_name(struct event_query *query, const struct pmu *pmu, const char *name,
                         struct event *event)
 {
     const char *entry = find_entry(query, pmu, name);
@@ -107,7 +107,7 @@ static bool encode_name(struct query *query, const struct pmu *pmu, const char *
 }
 
 /* A generic event has no fields, so terms refine the PMU's own event of that name. */
-static bool make_refinable(struct query *query, const struct pmu *pmu, struct event *event)
+static bool make_refinable(struct event_query *query, const struct pmu *pmu, struct event *event)
 {
     if (event->type == pmu->type)
         return true;
@@ -122,7 +122,7 @@ static bool make_refinable(struct query *query, const struct pmu *pmu, struct ev
                       event->label);
 }
 
-static bool encode_terms(struct query *query, const struct pmu *pmu, struct event *event)
+static bool encode_terms(struct event_query *query, const struct pmu *pmu, struct event *event)
 {
     const char *name = NULL, *label = NULL;
     term_list fields = {0};
@@ -151,7 +151,7 @@ static bool encode_terms(struct query *query, const struct pmu *pmu, struct even
     return true;
 }
 
-static enum answer refuse_unknown_pmu(struct query *query)
+static enum lookup_result refuse_unknown_pmu(struct event_query *query)
 {
     const char *wanted = query->spec.pmu;
     struct suggestion suggestion = {.typed = wanted};
@@ -173,7 +173,7 @@ static enum answer refuse_unknown_pmu(struct query *query)
                   absent ? "" : suggestion.text);
 }
 
-static pmu_list matching_pmus(struct query *query)
+static pmu_list matching_pmus(struct event_query *query)
 {
     const struct resolver *resolver = query->resolver;
     pmu_list found = {0};
@@ -193,7 +193,7 @@ static pmu_list matching_pmus(struct query *query)
 }
 
 /* Of the PMUs that a glob matches, those that lack the name are passed over. */
-static enum answer resolve_terms(struct query *query)
+static enum lookup_result resolve_terms(struct event_query *query)
 {
     pmu_list pmus = matching_pmus(query);
     if (!pmus.count)
@@ -203,12 +203,12 @@ static enum answer resolve_terms(struct query *query)
         if (encode_terms(query, *pmu, &event))
             ARRAY_APPEND(query->arena, &query->events, event);
         else if (query->err->cause != CAUSE_UNKNOWN)
-            return ANSWER_FAILED;
+            return LOOKUP_FAILED;
     }
-    return query->events.count ? ANSWER_FOUND : ANSWER_FAILED;
+    return query->events.count ? LOOKUP_FOUND : LOOKUP_FAILED;
 }
 
-static bool add_named(struct query *query, bool on_cores)
+static bool add_named(struct event_query *query, bool on_cores)
 {
     ARRAY_FOR_EACH (pmu, &query->resolver->machine->pmus) {
         const char *entry =
@@ -225,33 +225,33 @@ static bool add_named(struct query *query, bool on_cores)
 
 /* Arm's uncore units reuse the names of core events, so a bare name means the cores' if they have
  * it. */
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     if (query->spec.pmu)
         return resolve_terms(query);
     if (!add_named(query, true) || (!query->events.count && !add_named(query, false)))
-        return ANSWER_FAILED;
-    return query->events.count ? ANSWER_FOUND : ANSWER_PASS;
+        return LOOKUP_FAILED;
+    return query->events.count ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
     struct map seen = {0};
-    struct query query = {.resolver = listing->resolver, .arena = listing->arena};
-    ARRAY_FOR_EACH (pmu, &listing->resolver->machine->pmus) {
-        const string_list *entries = resolver_folder(listing->resolver, pmu, "events");
+    struct event_query query = {.resolver = request->resolver, .arena = request->arena};
+    ARRAY_FOR_EACH (pmu, &request->resolver->machine->pmus) {
+        const string_list *entries = resolver_folder(request->resolver, pmu, "events");
         ARRAY_FOR_EACH (entry, entries) {
-            const char *name = arena_printf(listing->arena, "%s/%s/",
-                                            pmu_family(listing->arena, pmu->name), *entry);
+            const char *name = arena_printf(request->arena, "%s/%s/",
+                                            pmu_family(request->arena, pmu->name), *entry);
             if (!is_event_file(*entry) || map_get(&seen, name))
                 continue;
-            map_put(listing->arena, &seen, name, name);
+            map_put(request->arena, &seen, name, name);
             const struct catalog_event *described = catalog_source_find(&query, *entry, pmu);
-            listing->visit(listing->context,
+            request->visit(request->context,
                            &(struct event_name){name, "sysfs",
                                                 described ? described->description : "", *entry});
         }
     }
 }
 
-const struct source sysfs_source = {.resolve = resolve, .list = list, .takes_terms = true};
+const struct name_source sysfs_source = {.resolve = resolve, .list = list, .takes_terms = true};

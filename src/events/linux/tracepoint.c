@@ -50,7 +50,7 @@ static bool fires_in_user_mode(const char *system)
            text_starts_with(system, "probe_") || text_starts_with(system, "sdt_");
 }
 
-static void add_if_present(struct query *query, const char *folder, const char *system,
+static void add_if_present(struct event_query *query, const char *folder, const char *system,
                            const char *name)
 {
     static const struct pmu pmu = {
@@ -66,7 +66,7 @@ static void add_if_present(struct query *query, const char *folder, const char *
         ARRAY_APPEND(query->arena, &query->events, event);
 }
 
-static void add_matches(struct query *query, const char *folder, const char *system_glob,
+static void add_matches(struct event_query *query, const char *folder, const char *system_glob,
                         const char *name_glob)
 {
     string_list systems = file_list(query->arena, "%s", folder);
@@ -80,11 +80,11 @@ static void add_matches(struct query *query, const char *folder, const char *sys
     }
 }
 
-static enum answer resolve(struct query *query)
+static enum lookup_result resolve(struct event_query *query)
 {
     string_list parts = text_split(query->arena, query->spec.name, ":");
     if (parts.count != 2 || strstr(query->spec.name, "::") || strchr(query->spec.name, '/'))
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
     const char *system = parts.items[0], *name = parts.items[1];
     struct error problem;
     const char *folder = tracefs_events(query->arena, query->resolver->machine->root, &problem);
@@ -92,32 +92,32 @@ static enum answer resolve(struct query *query)
         /* libpfm4's names have this form too, but are written in capitals. */
         if (text_equal(system, text_lower(query->arena, system)))
             *query->err = problem;
-        return ANSWER_PASS;
+        return LOOKUP_UNKNOWN;
     }
     if (*system != '.' && *name != '.')
         add_if_present(query, folder, system, name);
     if (!query->events.count)
         add_matches(query, folder, system, name);
-    return query->events.count ? ANSWER_FOUND : ANSWER_PASS;
+    return query->events.count ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
 }
 
-static void list(const struct listing *listing)
+static void list(const struct list_request *request)
 {
     struct error ignored;
-    const char *folder = tracefs_events(listing->arena, listing->resolver->machine->root, &ignored);
+    const char *folder = tracefs_events(request->arena, request->resolver->machine->root, &ignored);
     if (!folder)
         return;
-    string_list systems = file_list(listing->arena, "%s", folder);
+    string_list systems = file_list(request->arena, "%s", folder);
     ARRAY_FOR_EACH (system, &systems) {
-        string_list names = file_list(listing->arena, "%s/%s", folder, *system);
+        string_list names = file_list(request->arena, "%s/%s", folder, *system);
         ARRAY_FOR_EACH (name, &names) {
             if (!file_exists("%s/%s/%s/id", folder, *system, *name))
                 continue;
-            const char *spelled = arena_printf(listing->arena, "%s:%s", *system, *name);
-            listing->visit(listing->context,
+            const char *spelled = arena_printf(request->arena, "%s:%s", *system, *name);
+            request->visit(request->context,
                            &(struct event_name){spelled, "tracepoint", "", *name});
         }
     }
 }
 
-const struct source tracepoint_source = {.resolve = resolve, .list = list};
+const struct name_source tracepoint_source = {.resolve = resolve, .list = list};

@@ -72,7 +72,7 @@ static bool cpuid_matches(void *context UNUSED, const char *pattern)
 
 static bool try_compile(const char *text, struct expr *expr)
 {
-    static const struct expr_scope scope = {NULL, lookup, literal, has_event, cpuid_matches};
+    static const struct expr_environment scope = {NULL, lookup, literal, has_event, cpuid_matches};
     return expr_compile(&test_arena, "metric", text, &scope, expr, &err);
 }
 

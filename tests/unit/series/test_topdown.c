@@ -46,8 +46,9 @@ static struct series *declare(const char *pmu, size_t node, const char *text)
                                      .scale = 1,
                                      .inputs_key = text};
     struct error err;
-    assert_true(expr_compile(&test_arena, "f", text, &(struct expr_scope){.lookup = all_inputs},
-                             &formula->expr, &err));
+    assert_true(expr_compile(&test_arena, "f", text,
+                             &(struct expr_environment){.lookup = all_inputs}, &formula->expr,
+                             &err));
     const struct series_id id = {formula->detail ? &family_detail_slots : &family_slots,
                                  &set.target,
                                  .labels = {pmu, "all", formula->name, formula->detail}};
