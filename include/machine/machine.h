@@ -7,7 +7,7 @@
 enum core_type { CORE_TYPE_UNIFORM, CORE_TYPE_PERFORMANCE, CORE_TYPE_EFFICIENCY };
 
 /* The sets of CPUs that share hardware, widest first. */
-enum level {
+enum topology_level {
     LEVEL_PACKAGE,
     LEVEL_DIE,
     LEVEL_NODE,
@@ -23,7 +23,7 @@ struct cpu {
         core; /* the labels; the pair tells physical cores apart, and SMT threads share it */
     int numa_node;
     enum core_type core_type;
-    int first_of[LEVEL_COUNT]; /* the lowest CPU that shares each level; the package's if untold */
+    int first_of[LEVEL_COUNT]; /* the lowest CPU that shares each level; the package's if unknown */
 };
 
 enum pmu_kind {
@@ -68,7 +68,7 @@ struct machine {
     ARRAY(struct pmu) pmus;
     struct counter_facts counters;
     bool whole_cpus_only; /* on a Mac: no cgroup or process can be counted */
-    double tsc_hertz;     /* 0 where it cannot be told */
+    double tsc_hertz;     /* 0 if unknown */
 };
 
 /* Reads the machine below `root`, which is "" for this one. */
@@ -78,7 +78,7 @@ void machine_free(struct machine *machine);
 /* Whether the same CPUs are still online. One small read, so it suits every rescan. */
 bool machine_is_current(const struct machine *machine);
 
-/* Keeps each `first_of` as it was in an earlier reading, although that CPU may have gone offline,
+/* Keeps each `first_of` as it was in an earlier load, although that CPU may have gone offline,
  * so that an uncore unit keeps its `domain` label. */
 void machine_keep_domains(struct machine *machine, const struct machine *earlier);
 
@@ -87,7 +87,7 @@ const struct cpu *machine_cpu(const struct machine *machine, int id);
 const struct pmu *machine_pmu(const struct machine *machine, const char *name);
 
 /* How many packages, dies, cores and so on have a CPU online. */
-size_t machine_count(const struct machine *machine, enum level level);
+size_t machine_count(const struct machine *machine, enum topology_level level);
 
 /* More than one on a hybrid machine. */
 size_t machine_core_pmus(const struct machine *machine);

@@ -17,5 +17,5 @@ struct process_usage {
     uint64_t resident_bytes, virtual_bytes, open_descriptors, max_descriptors;
 };
 
-/* Cheap enough for every scrape, however many descriptors are open. False if it cannot be told. */
+/* Cheap enough for every scrape, however many descriptors are open. False on failure. */
 bool system_process_usage(struct process_usage *usage);

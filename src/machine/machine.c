@@ -33,7 +33,7 @@ const struct pmu *machine_pmu(const struct machine *machine, const char *name)
     return NULL;
 }
 
-size_t machine_count(const struct machine *machine, enum level level)
+size_t machine_count(const struct machine *machine, enum topology_level level)
 {
     struct cpuset firsts = {0};
     ARRAY_FOR_EACH (cpu, &machine->cpus)
@@ -43,8 +43,9 @@ size_t machine_count(const struct machine *machine, enum level level)
 
 void machine_keep_domains(struct machine *machine, const struct machine *earlier)
 {
-    for (enum level level = LEVEL_PACKAGE; level < LEVEL_COUNT; level++) {
-        int *former = xcalloc(CPUSET_SIZE, sizeof *former); /* by the present first CPU, plus 1 */
+    for (enum topology_level level = LEVEL_PACKAGE; level < LEVEL_COUNT; level++) {
+        int *former =
+            xcalloc(CPUSET_SIZE, sizeof *former); /* from a new first CPU to its old one, plus 1 */
         ARRAY_FOR_EACH (cpu, &machine->cpus) {
             const struct cpu *before = machine_cpu(earlier, cpu->id);
             if (before)

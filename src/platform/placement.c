@@ -17,7 +17,8 @@ static bool assign(struct matching *matching, size_t event, int counter)
     return true;
 }
 
-static bool seat(struct matching *matching, size_t event)
+/* Gives the event a free counter, or else one whose holder can move to another. */
+static bool find_counter(struct matching *matching, size_t event)
 {
     uint32_t vacant = matching->masks[event] & ~matching->taken;
     if (vacant)
@@ -25,7 +26,7 @@ static bool seat(struct matching *matching, size_t event)
     for (uint32_t untried; (untried = matching->masks[event] & ~matching->visited);) {
         int counter = __builtin_ctz(untried);
         matching->visited |= 1U << counter;
-        if (seat(matching, matching->holders[counter]))
+        if (find_counter(matching, matching->holders[counter]))
             return assign(matching, event, counter);
     }
     return false;
@@ -35,7 +36,7 @@ size_t placement_find(const uint32_t *masks, size_t count, int *counters)
 {
     struct matching matching = {.masks = masks, .counters = counters};
     size_t placed = 0;
-    for (; placed < count && seat(&matching, placed); placed++)
+    for (; placed < count && find_counter(&matching, placed); placed++)
         matching.visited = 0;
     return placed;
 }

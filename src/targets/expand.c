@@ -64,9 +64,9 @@ static void expand_cpus(struct expansion *expansion, const struct plan_group *gr
 }
 
 /* A cpumask has one CPU for each unit, so a unit covers the widest level that tells them apart. */
-static enum level unit_level(const struct machine *machine, const struct cpuset *mask)
+static enum topology_level unit_level(const struct machine *machine, const struct cpuset *mask)
 {
-    enum level level = LEVEL_PACKAGE;
+    enum topology_level level = LEVEL_PACKAGE;
     for (; level < LEVEL_COUNT; level++) {
         struct cpuset units = {0};
         size_t members = 0;
@@ -86,7 +86,8 @@ static void expand_units(struct expansion *expansion, const struct plan_group *g
 {
     const struct machine *machine = expansion->machine;
     const struct pmu *pmu = machine_pmu(machine, group->pmu);
-    enum level level = group->per_package || !pmu ? LEVEL_PACKAGE : unit_level(machine, &pmu->cpus);
+    enum topology_level level =
+        group->per_package || !pmu ? LEVEL_PACKAGE : unit_level(machine, &pmu->cpus);
     struct cpuset domains = {0};
     ARRAY_FOR_EACH (cpu, &machine->cpus) {
         struct target target = target_unlabelled(SCOPE_UNCORE);

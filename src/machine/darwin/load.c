@@ -40,7 +40,7 @@ static void add_cpus(struct machine *machine, size_t count, const char *brand)
 static bool counts_user_mode_only(struct arena *arena)
 {
     const char *release = strstr(sysctl_text(arena, "kern.version"), "xnu-");
-    /* Where the version cannot be told, claiming less is the safer mistake. */
+    /* If the version is unknown, assume the newer one, which counts less. */
     return !release || strtol(release + strlen("xnu-"), NULL, 10) >= FIRST_XNU_WITH_USER_MODE_ONLY;
 }
 

@@ -1,7 +1,7 @@
 /* Tells performance cores from efficiency cores. */
 #include "base/file.h"
 #include "base/text.h"
-#include "inventory.h"
+#include "loader.h"
 
 #include <limits.h>
 
@@ -40,9 +40,9 @@ static void assign_by_cluster(struct machine *machine)
 
 /* The design of the weakest CPU is the efficient one. Capacity alone would split cores that differ
  * only in their top frequency. */
-static void assign_by_capacity(struct inventory *inventory)
+static void assign_by_capacity(struct machine_loader *loader)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     struct cpuset efficient = {0}, little = {0};
     uint32_t weakest = 0;
     long least = LONG_MAX, most = 0;
@@ -52,27 +52,27 @@ static void assign_by_capacity(struct inventory *inventory)
         most = capacity > most ? capacity : most;
         if (capacity < least) {
             least = capacity;
-            weakest = midr_core(inventory->midrs[i]);
+            weakest = midr_core(loader->midrs[i]);
         }
-        if (arm_design(inventory->midrs[i]).little)
+        if (arm_design(loader->midrs[i]).little)
             cpuset_add(&little, id);
     }
     for (size_t i = 0; i < machine->cpus.count; i++)
-        if (midr_core(inventory->midrs[i]) == weakest)
+        if (midr_core(loader->midrs[i]) == weakest)
             cpuset_add(&efficient, machine->cpus.items[i].id);
     assign_if_mixed(machine, least < most ? &efficient : &little);
 }
 
-void core_types_assign(struct inventory *inventory)
+void core_types_assign(struct machine_loader *loader)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     const struct pmu *performance = machine_pmu(machine, "cpu_core");
     if (performance)
         assign_by_pmu(machine, performance);
-    else if (inventory->x86.atom && !machine_core_pmus(machine))
+    else if (loader->x86.atom && !machine_core_pmus(machine))
         assign_by_cluster(machine);
-    else if (inventory->midrs)
-        assign_by_capacity(inventory);
+    else if (loader->midrs)
+        assign_by_capacity(loader);
 
     ARRAY_FOR_EACH (pmu, &machine->pmus) {
         const struct cpu *first = machine_cpu(machine, cpuset_next(&pmu->cpus, 0));

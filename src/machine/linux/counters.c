@@ -1,6 +1,6 @@
 /* How many counters there are. Only x86 tells an unprivileged program. */
 #include "base/text.h"
-#include "inventory.h"
+#include "loader.h"
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
@@ -52,7 +52,7 @@ struct counter_facts counters_of_amd(struct cpuid_leaf features, struct cpuid_le
     return facts;
 }
 
-struct counter_facts counters_ask(const struct machine *machine)
+struct counter_facts counters_from_cpuid(const struct machine *machine)
 {
     if (!text_equal(machine->vendor, "AuthenticAMD") &&
         !text_equal(machine->vendor, "HygonGenuine"))

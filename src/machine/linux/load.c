@@ -1,4 +1,4 @@
-#include "inventory.h"
+#include "loader.h"
 
 struct machine *machine_load(const char *root, struct error *err)
 {
@@ -15,20 +15,20 @@ struct machine *machine_load(const char *root, struct error *err)
     machine->root = arena_strdup(&machine->arena, root);
     machine->online = online;
 
-    struct inventory inventory = {.machine = machine};
-    topology_read(&inventory);
-    identity_read(&inventory);
-    pmus_read(&inventory);
-    core_types_assign(&inventory);
+    struct machine_loader loader = {.machine = machine};
+    topology_read(&loader);
+    identity_read(&loader);
+    pmus_read(&loader);
+    core_types_assign(&loader);
     if (!*root)
-        machine->counters = counters_ask(machine);
-    arena_free(&inventory.scratch);
+        machine->counters = counters_from_cpuid(machine);
+    arena_free(&loader.scratch);
     return machine;
 }
 
 bool machine_is_current(const struct machine *machine)
 {
     struct cpuset online = topology_online(machine->root);
-    /* A failed read, as at the descriptor limit, is no news about the CPUs. */
+    /* A read can fail, as at the descriptor limit. That does not mean that the CPUs changed. */
     return !cpuset_count(&online) || cpuset_equal(&online, &machine->online);
 }

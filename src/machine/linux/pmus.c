@@ -1,14 +1,14 @@
 /* The PMUs that the kernel lists. Their formats and events are for `events` to read. */
 #include "base/file.h"
 #include "base/text.h"
-#include "inventory.h"
+#include "loader.h"
 
 #include <stdlib.h>
 
-static bool kernel_is_before(struct inventory *inventory, long major, long minor)
+static bool kernel_is_before(struct machine_loader *loader, long major, long minor)
 {
     const char *release =
-        file_text(&inventory->scratch, "%s/proc/sys/kernel/osrelease", inventory->machine->root);
+        file_text(&loader->scratch, "%s/proc/sys/kernel/osrelease", loader->machine->root);
     if (!release)
         return false;
     char *rest;
@@ -27,29 +27,29 @@ static void describe_x86_core(const struct x86_design *design, struct pmu *pmu)
     pmu->core_design = small ? small : design->core;
 }
 
-static void describe_arm_core(struct inventory *inventory, struct pmu *pmu)
+static void describe_arm_core(struct machine_loader *loader, struct pmu *pmu)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     const struct cpu *first = machine_cpu(machine, cpuset_next(&pmu->cpus, 0));
-    pmu->midr = first ? inventory->midrs[first - machine->cpus.items] : 0;
+    pmu->midr = first ? loader->midrs[first - machine->cpus.items] : 0;
     pmu->core_design = arm_design(pmu->midr).core;
     /* With device trees that name one PMU for every core, only common events are safe. */
     for (size_t i = 0; i < machine->cpus.count; i++)
         if (cpuset_has(&pmu->cpus, machine->cpus.items[i].id) &&
-            midr_core(inventory->midrs[i]) != midr_core(pmu->midr))
+            midr_core(loader->midrs[i]) != midr_core(pmu->midr))
             pmu->core_design = "arm";
     pmu->cpu_model = arena_printf(&machine->arena, "0x%016x", midr_core(pmu->midr));
-    pmu->extended_type = !kernel_is_before(inventory, 6, 6);
+    pmu->extended_type = !kernel_is_before(loader, 6, 6);
 
-    const char *slots = file_text(&inventory->scratch, "%s/caps/slots", pmu->path);
+    const char *slots = file_text(&loader->scratch, "%s/caps/slots", pmu->path);
     uint64_t width;
     if (slots && text_to_u64(slots, &width) && width <= UINT8_MAX)
         pmu->slots = (unsigned)width;
 }
 
-static void read_kind(struct inventory *inventory, struct pmu *pmu)
+static void read_kind(struct machine_loader *loader, struct pmu *pmu)
 {
-    const struct cpuset *online = &inventory->machine->online;
+    const struct cpuset *online = &loader->machine->online;
     bool named_core = text_equal(pmu->name, "cpu") || text_equal(pmu->name, "cpum_cf");
     if (!named_core && file_exists("%s/cpumask", pmu->path)) {
         pmu->kind = PMU_UNCORE;
@@ -64,12 +64,12 @@ static void read_kind(struct inventory *inventory, struct pmu *pmu)
     cpuset_intersect(&pmu->cpus, online);
 }
 
-void pmus_read(struct inventory *inventory)
+void pmus_read(struct machine_loader *loader)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     const char *folder =
-        arena_printf(&inventory->scratch, "%s/sys/bus/event_source/devices", machine->root);
-    string_list names = file_list(&inventory->scratch, "%s", folder);
+        arena_printf(&loader->scratch, "%s/sys/bus/event_source/devices", machine->root);
+    string_list names = file_list(&loader->scratch, "%s", folder);
     /* A server has hundreds, and an arena would keep each outgrown copy. */
     machine->pmus.items = arena_alloc(&machine->arena, (names.count + 1) * sizeof(struct pmu));
     machine->pmus.capacity = names.count + 1;
@@ -85,11 +85,11 @@ void pmus_read(struct inventory *inventory)
             .cpu_model = machine->cpu_model,
             .extended_type = true,
         };
-        read_kind(inventory, &pmu);
-        if (pmu.kind == PMU_CORE && inventory->x86.core)
-            describe_x86_core(&inventory->x86, &pmu);
-        if (pmu.kind == PMU_CORE && inventory->midrs)
-            describe_arm_core(inventory, &pmu);
+        read_kind(loader, &pmu);
+        if (pmu.kind == PMU_CORE && loader->x86.core)
+            describe_x86_core(&loader->x86, &pmu);
+        if (pmu.kind == PMU_CORE && loader->midrs)
+            describe_arm_core(loader, &pmu);
         ARRAY_APPEND(&machine->arena, &machine->pmus, pmu);
     }
 }

@@ -2,13 +2,13 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "inventory.h"
+#include "loader.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
-enum { UNTOLD = -1, NO_CLUSTER = 65535, CACHE_INDEXES = 8 };
+enum { NOT_GIVEN = -1, NO_CLUSTER = 65535, CACHE_INDEXES = 8 };
 
 bool cpu_list_read(struct cpuset *set, const char *folder, const char *name)
 {
@@ -43,12 +43,12 @@ static struct cpuset read_list_or_mask(const char *folder, const char *list, con
     return set;
 }
 
-/* The N of "cpuN" or "nodeN", or UNTOLD. */
+/* The N of "cpuN" or "nodeN", or NOT_GIVEN. */
 static int numbered(const char *name, const char *prefix)
 {
     uint64_t number;
     bool valid = text_starts_with(name, prefix) && text_to_u64(name + strlen(prefix), &number);
-    return valid && number < CPUSET_SIZE ? (int)number : UNTOLD;
+    return valid && number < CPUSET_SIZE ? (int)number : NOT_GIVEN;
 }
 
 static struct cpuset list_cpu_folders(const char *root)
@@ -78,8 +78,8 @@ struct cpuset topology_online(const char *root)
 
 static int read_id(const char *folder, const char *name)
 {
-    long id = file_number(UNTOLD, "%s/%s", folder, name);
-    return id < 0 || id > INT_MAX ? UNTOLD : (int)id;
+    long id = file_number(NOT_GIVEN, "%s/%s", folder, name);
+    return id < 0 || id > INT_MAX ? NOT_GIVEN : (int)id;
 }
 
 /* The lowest online CPU of a set that holds `cpu`; else `fallback`. */
@@ -90,12 +90,12 @@ static int first_sharer(const struct machine *machine, const struct cpu *cpu, st
     return cpuset_has(&set, cpu->id) ? cpuset_next(&set, 0) : fallback;
 }
 
-static struct cpuset read_l3_sharers(struct inventory *inventory, const struct cpu *cpu)
+static struct cpuset read_l3_sharers(struct machine_loader *loader, const struct cpu *cpu)
 {
     for (int index = 0; index < CACHE_INDEXES; index++) {
         int tried = (index + 3) % CACHE_INDEXES; /* it is nearly always index3 */
-        const char *folder = arena_printf(&inventory->scratch, CPU_FOLDER "/cpu%d/cache/index%d",
-                                          inventory->machine->root, cpu->id, tried);
+        const char *folder = arena_printf(&loader->scratch, CPU_FOLDER "/cpu%d/cache/index%d",
+                                          loader->machine->root, cpu->id, tried);
         if (read_id(folder, "level") == 3)
             return read_list_or_mask(folder, "shared_cpu_list", "shared_cpu_map");
     }
@@ -106,7 +106,7 @@ static struct cpuset read_l3_sharers(struct inventory *inventory, const struct c
 static void read_package(struct machine *machine, struct cpu *cpu, const char *folder)
 {
     cpu->package = read_id(folder, "physical_package_id");
-    if (cpu->package == UNTOLD) {
+    if (cpu->package == NOT_GIVEN) {
         struct cpuset siblings = read_list_or_mask(folder, "core_siblings_list", "core_siblings");
         int first = first_sharer(machine, cpu, siblings, machine->cpus.items[0].id);
         cpu->package = 0;
@@ -123,55 +123,54 @@ static void read_package(struct machine *machine, struct cpu *cpu, const char *f
         cpu->first_of[level] = first->id;
 }
 
-static void read_cpu(struct inventory *inventory, struct cpu *cpu)
+static void read_cpu(struct machine_loader *loader, struct cpu *cpu)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     const char *folder =
-        arena_printf(&inventory->scratch, CPU_FOLDER "/cpu%d/topology", machine->root, cpu->id);
+        arena_printf(&loader->scratch, CPU_FOLDER "/cpu%d/topology", machine->root, cpu->id);
     read_package(machine, cpu, folder);
     int *first_of = cpu->first_of, package = first_of[LEVEL_PACKAGE];
 
     struct cpuset set = read_list_or_mask(folder, "thread_siblings_list", "thread_siblings");
     first_of[LEVEL_CORE] = first_sharer(machine, cpu, set, cpu->id);
     cpu->core = read_id(folder, "core_id");
-    first_of[LEVEL_L3] = first_sharer(machine, cpu, read_l3_sharers(inventory, cpu), package);
+    first_of[LEVEL_L3] = first_sharer(machine, cpu, read_l3_sharers(loader, cpu), package);
 
     /* Without an id, the kernel lists each CPU as a die and a cluster of its own. */
-    if (read_id(folder, "die_id") != UNTOLD && cpu_list_read(&set, folder, "die_cpus_list"))
+    if (read_id(folder, "die_id") != NOT_GIVEN && cpu_list_read(&set, folder, "die_cpus_list"))
         first_of[LEVEL_DIE] = first_sharer(machine, cpu, set, package);
     int cluster = read_id(folder, "cluster_id");
-    if (cluster != UNTOLD && cluster != NO_CLUSTER &&
+    if (cluster != NOT_GIVEN && cluster != NO_CLUSTER &&
         cpu_list_read(&set, folder, "cluster_cpus_list"))
         first_of[LEVEL_CLUSTER] = first_sharer(machine, cpu, set, package);
 }
 
-static bool core_ids_are_distinct(struct inventory *inventory)
+static bool core_ids_are_distinct(struct machine_loader *loader)
 {
     struct map cores = {0};
-    ARRAY_FOR_EACH (cpu, &inventory->machine->cpus) {
-        const char *key = arena_printf(&inventory->scratch, "%d/%d", cpu->package, cpu->core);
+    ARRAY_FOR_EACH (cpu, &loader->machine->cpus) {
+        const char *key = arena_printf(&loader->scratch, "%d/%d", cpu->package, cpu->core);
         const struct cpu *other = map_get(&cores, key);
-        if (cpu->core == UNTOLD ||
+        if (cpu->core == NOT_GIVEN ||
             (other && other->first_of[LEVEL_CORE] != cpu->first_of[LEVEL_CORE]))
             return false;
-        map_put(&inventory->scratch, &cores, key, cpu);
+        map_put(&loader->scratch, &cores, key, cpu);
     }
     return true;
 }
 
-static void read_nodes(struct inventory *inventory)
+static void read_nodes(struct machine_loader *loader)
 {
-    struct machine *machine = inventory->machine;
-    const char *nodes =
-        arena_printf(&inventory->scratch, "%s/sys/devices/system/node", machine->root);
-    string_list names = file_list(&inventory->scratch, "%s", nodes);
+    struct machine *machine = loader->machine;
+    const char *nodes = arena_printf(&loader->scratch, "%s/sys/devices/system/node", machine->root);
+    string_list names = file_list(&loader->scratch, "%s", nodes);
     ARRAY_FOR_EACH (cpu, &machine->cpus)
         cpu->first_of[LEVEL_NODE] = machine->cpus.items[0].id; /* no NUMA is one node */
     ARRAY_FOR_EACH (name, &names) {
         int node = numbered(*name, "node");
-        if (node == UNTOLD)
+        if (node == NOT_GIVEN)
             continue;
-        const char *folder = arena_printf(&inventory->scratch, "%s/%s", nodes, *name);
+        const char *folder = arena_printf(&loader->scratch, "%s/%s", nodes, *name);
         struct cpuset members = read_list_or_mask(folder, "cpulist", "cpumap");
         ARRAY_FOR_EACH (cpu, &machine->cpus) {
             if (cpuset_has(&members, cpu->id)) {
@@ -182,20 +181,20 @@ static void read_nodes(struct inventory *inventory)
     }
 }
 
-void topology_read(struct inventory *inventory)
+void topology_read(struct machine_loader *loader)
 {
-    struct machine *machine = inventory->machine;
+    struct machine *machine = loader->machine;
     CPUSET_FOR_EACH (id, &machine->online)
         ARRAY_APPEND(&machine->arena, &machine->cpus, (struct cpu){.id = id});
     ARRAY_FOR_EACH (cpu, &machine->cpus)
-        read_cpu(inventory, cpu);
+        read_cpu(loader, cpu);
     /* Some machines count cores afresh in each die or cluster. */
-    if (!core_ids_are_distinct(inventory))
+    if (!core_ids_are_distinct(loader))
         ARRAY_FOR_EACH (cpu, &machine->cpus)
             cpu->core = cpu->first_of[LEVEL_CORE];
-    read_nodes(inventory);
+    read_nodes(loader);
 
-    const char *folder = arena_printf(&inventory->scratch, CPU_FOLDER, machine->root);
+    const char *folder = arena_printf(&loader->scratch, CPU_FOLDER, machine->root);
     struct cpuset present, tickless;
     if (!cpu_list_read(&present, folder, "present"))
         present = list_cpu_folders(machine->root);

@@ -1,6 +1,6 @@
 #include "support/lookup.h"
 
-#include "machine/linux/inventory.h"
+#include "machine/linux/loader.h"
 
 static void write_cpu(const char *root, int cpu, const char *file, const char *content)
 {

@@ -6,7 +6,7 @@
 
 #define CPU_FOLDER "%s/sys/devices/system/cpu"
 
-struct inventory {
+struct machine_loader {
     struct machine *machine;
     struct arena scratch;
     struct x86_design x86; /* zeroed on any other architecture */
@@ -16,13 +16,13 @@ struct inventory {
 /* The online CPUs below a root. Empty if there is no sysfs. */
 struct cpuset topology_online(const char *root);
 
-void topology_read(struct inventory *inventory);
-void identity_read(struct inventory *inventory);
-void pmus_read(struct inventory *inventory);
-void core_types_assign(struct inventory *inventory);
+void topology_read(struct machine_loader *loader);
+void identity_read(struct machine_loader *loader);
+void pmus_read(struct machine_loader *loader);
+void core_types_assign(struct machine_loader *loader);
 
 /* Asks the CPU that this runs on. */
-struct counter_facts counters_ask(const struct machine *machine);
+struct counter_facts counters_from_cpuid(const struct machine *machine);
 
 struct cpuid_leaf {
     unsigned eax, ebx, ecx, edx;
