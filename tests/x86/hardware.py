@@ -25,6 +25,12 @@ class Machine:
     energy: tuple = ()  # RAPL's domains, each with the bits of a joule's fraction that it counts
     is_guest: bool = False  # under a hypervisor: no watchdog and no uncore
 
+    @property
+    def free_counters(self):
+        """The general counters of CPU 0. Only on AMD does the watchdog hold one of them."""
+        watchdog = self.vendor == "AuthenticAMD" and not self.is_guest
+        return self.counters + (2 if self.efficiency_core else 0) - watchdog
+
     def core_of(self, cpu):
         return self.efficiency_core if self.efficiency_core and cpu >= 2 else self.core
 

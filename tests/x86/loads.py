@@ -1,6 +1,7 @@
 """What a busy CPU does in each phase of a load, and so the rate of every event. This is the truth
 that the tests expect. The codes are those of Intel's and AMD's tables."""
 
+import functools
 from dataclasses import dataclass
 
 DETAILS = {"retiring": ("light_operations", "heavy_operations"),
@@ -41,6 +42,7 @@ SLOTS_IN_A_FLUSH = 70
 FILLERS = {f"r{number:x}b1": number << 8 | 0xb1 for number in range(1, 33)}
 
 
+@functools.cache
 def work(core, phase, shared):
     """What happens in a second, by name. While a core is shared, each thread has half its slots."""
     cycles = core.hertz * PHASES[phase].clock

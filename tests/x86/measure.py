@@ -17,6 +17,9 @@ CHANGING = {
     3: [(MEMORY, 3100), (COMPUTE, 8300), (ASLEEP, 900), (FETCH, 6100)],
 }
 
+PERCENT = 2  # the drivers stop the counters while they rotate them, and emulation makes that slow
+ROUND = 6 * 0.004  # seconds, for six groups with turns of 4 ms
+
 WORKLOADS = {"cgroup": "cgroups = /job", "process": "pid_file = /tmp/load3.pid"}
 SECTIONS = {"cpu": "host", "cgroup": "job", "process": "service"}
 
@@ -63,6 +66,14 @@ class Interval:
         """How much of what loads.work() calls `name` happened on these CPUs."""
         return sum(seconds * loads.work(self.machine.core_of(cpu), *state)[name]
                    for cpu in cpus for state, seconds in zip(STATES, self.seconds_in_state[cpu]))
+
+    def assert_counted(self, target, event, name):
+        """Returns the error, in percent. A group can miss a change of phase by a round of turns."""
+        counted = self.counted(target, "events_total", event=event)
+        true = self.true(name, target.cpu)
+        peak = max(loads.work(self.machine.core_of(target.cpu), *state)[name] for state in STATES)
+        assert abs(counted - true) < true * PERCENT / 100 + peak * ROUND, (target, event)
+        return 100 * abs(counted / true - 1)
 
     def rise(self, family, **labels):
         for page in self.before, self.after:

@@ -20,10 +20,7 @@ def test_driver_binds_without_complaint(guest):
 
 
 def test_driver_keeps_the_backend_contract(guest):
-    machine = guest.machine
-    counters = machine.counters + (2 if machine.efficiency_core else 0)
-    if machine.vendor == "AuthenticAMD" and not machine.is_guest:
-        counters -= 1  # the watchdog's
+    counters = guest.machine.free_counters
     output = guest.run(f"CI=true backend-contract {counters} {BRANCHES} 2>&1")
     assert output.count("[  PASSED  ]") == 2 and "SKIPPED" not in output, output
 

@@ -5,15 +5,14 @@ import itertools
 import pytest
 
 import loads
-from description import CONTROLLER_SHARES, STATES
+from description import CONTROLLER_SHARES
 from hardware import CPUS, MACHINES
 from loads import BRANCHY, COMPUTE, FETCH, MEMORY
-from measure import CGROUP, EACH_CPU, PROCESS, every_15_s, intervals, sections, start_loads
+from measure import (CGROUP, EACH_CPU, PERCENT, PROCESS, every_15_s, intervals, sections,
+                     start_loads)
 
 CORE_PRESETS = "presets = basic, cache, tlb, branch, frequency"
 STEADY = {cpu: [(phase, 1000)] for cpu, phase in enumerate([COMPUTE, MEMORY, BRANCHY, FETCH])}
-PERCENT = 2  # the drivers stop the counters while they rotate them, and emulation makes that slow
-ROUND = 6 * 0.004  # seconds: these presets make at most six groups, and a turn is 4 ms
 
 
 def machines_with(feature):
@@ -79,12 +78,8 @@ def test_core_events_follow_a_changing_load(guest, serve, targets, record_proper
         served, names = served_events(interval, target), event_names(guest.machine, target.cpu)
         assert served.keys() == names.keys()
         for event, name in names.items():
-            true = interval.true(name, target.cpu)
-            # A group can miss a change of phase by one round of turns.
-            peak = max(loads.work(guest.machine.core_of(target.cpu), *state)[name]
-                       for state in STATES)
-            assert abs(served[event] - true) < true * PERCENT / 100 + peak * ROUND, (target, event)
-            record_property(f"{target.scope}, percent", 100 * abs(served[event] / true - 1))
+            error = interval.assert_counted(target, event, name)
+            record_property(f"{target.scope}, percent", error)
 
 
 def test_core_metrics_are_the_ratios_of_the_true_rates(guest, serve, assert_close):

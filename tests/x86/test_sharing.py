@@ -50,14 +50,14 @@ def test_process_counts_beside_the_built_in_presets(guest, serve):
     for interval in intervals(guest, every_15_s(2)):
         for target in EACH_CPU[1], PROCESS:
             for event in "cycles", "instructions", "branches", "branch-misses":
-                assert interval.counted(target, "events_total", event=event) == pytest.approx(
-                    interval.true(event, target.cpu), rel=0.02), (target, event)
+                interval.assert_counted(target, event, event)
     assert "watchdog" not in exporter.log
 
 
 @pytest.mark.machines("spr", "spr-vm", "zen4")
 def test_process_group_that_can_never_run_is_told_with_its_true_cause(guest, serve):
-    size = guest.machine.counters - 1
+    """Its braces take every counter, and the CPU's list always holds at least one."""
+    size = guest.machine.free_counters
     fillers = list(loads.FILLERS)
     config = sections(cpu="events = {" + ", ".join(fillers[:size]) + "}",
                       process="events = {" + ", ".join(fillers[size:2 * size]) + "}")
