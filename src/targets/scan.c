@@ -1,4 +1,5 @@
 /* Finds the targets, and admits as many as max_targets and the descriptors allow. */
+#include "workload_identity.h"
 #include "workloads.h"
 
 #include "base/text.h"
@@ -26,23 +27,6 @@ const char *skip_reason_name(enum skip_reason reason)
 {
     static const char *const names[SKIP_REASON_COUNT] = {"isolated", "max_targets", "descriptors"};
     return names[reason];
-}
-
-/* A cgroup made again at its path is the same candidate. A reused pid is not. */
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct workload *a = left, *b = right;
-    int order = strcmp(a->section->name, b->section->name);
-    return order ? order : strcmp(a->pid ? a->identity : a->name, b->pid ? b->identity : b->name);
-}
-
-const struct workload *targets_incumbent(const struct targets *previous,
-                                         const struct workload *workload)
-{
-    return previous && previous->admitted.count
-               ? bsearch(workload, previous->admitted.items, previous->admitted.count,
-                         sizeof *workload, compare_candidates)
-               : NULL;
 }
 
 static bool fund(struct scan *scan, size_t descriptors)
@@ -184,7 +168,7 @@ struct targets *targets_scan(const struct plan *plan, const struct machine *mach
             if (candidates->admitted[i])
                 ARRAY_APPEND(arena, &targets->workloads, candidates->found.items[i]);
     }
-    ARRAY_SORT(&targets->admitted, compare_candidates);
+    ARRAY_SORT(&targets->admitted, workload_compare);
     warn_of_nesting(targets);
     warn_of_descriptors(targets, budget, previous);
     return targets;

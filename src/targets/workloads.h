@@ -10,7 +10,3 @@ workload_list cgroups_find(struct targets *targets, const char *root,
 /* Ordered by pid. `previous` may be NULL. */
 workload_list processes_find(struct targets *targets, const char *root,
                              const struct plan_section *section, const struct targets *previous);
-
-/* What an earlier scan, which may be NULL, admitted in this workload's place; or NULL. */
-const struct workload *targets_incumbent(const struct targets *previous,
-                                         const struct workload *workload);

@@ -1,3 +1,4 @@
+#include "../workload_identity.h"
 #include "../workloads.h"
 
 #include "base/file.h"
