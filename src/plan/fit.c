@@ -26,6 +26,18 @@ struct fit *fit_new(struct arena *scratch, const struct plan_request *request, s
     return arena_copy(scratch, &fit, sizeof fit);
 }
 
+/* A CPU that is not isolated and counts this core event; -1 unless the machine is a hybrid. */
+static int cpu_of_core_type(const struct fit *fit, const struct event *event)
+{
+    const struct machine *machine = fit->request->machine;
+    if (event->pmu_kind != PMU_CORE || machine_core_pmus(machine) < 2 || !*event->pmu)
+        return -1;
+    struct cpuset cpus = machine_pmu(machine, event->pmu)->cpus;
+    cpuset_intersect(&cpus, &machine->online);
+    cpuset_subtract(&cpus, &machine->isolated);
+    return cpuset_next(&cpus, 0);
+}
+
 static enum group_fit ask(const struct fit *fit, struct arena *arena, const event_list *events,
                           int cpu, struct error *err)
 {
@@ -37,8 +49,16 @@ static enum group_fit ask(const struct fit *fit, struct arena *arena, const even
         return GROUP_REFUSED;
     }
     struct group_tester *tester = fit->request->tester;
-    return members.count ? tester->test(tester, members.items, members.count, cpu, err)
-                         : GROUP_RUNS;
+    if (!members.count)
+        return GROUP_RUNS;
+    enum group_fit result = tester->test(tester, members.items, members.count, cpu, err);
+    /* A trial for a process shows only the type of core that we happen to be on. So on a hybrid
+     * machine one of the PMU's own CPUs is asked too, if we have the privilege for that. */
+    int other = cpu < 0 && result == GROUP_RUNS ? cpu_of_core_type(fit, events->items) : -1;
+    if (other >= 0 &&
+        tester->test(tester, members.items, members.count, other, err) == GROUP_STARVES)
+        return GROUP_STARVES;
+    return result;
 }
 
 /* The events with which the previous plan's pinned groups hold counters of this PMU just now. */

@@ -12,7 +12,7 @@ sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "gues
 from boot import X86Guest, X86Image  # noqa: E402
 from counts import MOUNT_CGROUP2  # noqa: E402
 from guest import GuestExporter  # noqa: E402
-from hardware import CHOSEN_BOOTS, EVERY_BOOT, MACHINES  # noqa: E402
+from hardware import CHOSEN_BOOTS, EVERY_BOOT, MACHINES, SPECIAL_BOOTS  # noqa: E402
 from harness import BUILD  # noqa: E402
 
 
@@ -22,14 +22,16 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "machines(names): run only on these emulated machines")
+    config.addinivalue_line("markers", "machines(*names, special=NAME): run only on these "
+                            "emulated machines, and on that one of SPECIAL_BOOTS")
 
 
 def pytest_generate_tests(metafunc):
-    boots = EVERY_BOOT if metafunc.config.getoption("every_machine") else CHOSEN_BOOTS
-    if mark := metafunc.definition.get_closest_marker("machines"):
-        boots = [boot for boot in boots if boot[0] in mark.args]
-        assert boots, f"none of {mark.args} is among the chosen machines"
+    mark = metafunc.definition.get_closest_marker("machines") or pytest.mark.machines(*MACHINES)
+    special = [boot for boot in SPECIAL_BOOTS if boot[0] == mark.kwargs.get("special")]
+    boots = EVERY_BOOT if metafunc.config.getoption("every_machine") else CHOSEN_BOOTS + special
+    boots = [boot for boot in boots if boot[0] in mark.args or boot in special]
+    assert boots, f"none of {mark.args} is among the chosen machines"
     names = map("-on-".join, boots)
     metafunc.parametrize("boot", [pytest.param(boot, id=name, marks=pytest.mark.xdist_group(name))
                                   for boot, name in zip(boots, names)])

@@ -94,7 +94,8 @@ NEWER_THAN_6_1 = "gnr", "zen5"
 EVERY_BOOT = [(name, kernel) for name in MACHINES for kernel in KERNELS
               if kernel != "6.1" or name not in NEWER_THAN_6_1]
 
-# Every type of core, both kernels, and each way in which a guest differs.
-CHOSEN_BOOTS = [("skx", "6.1"), ("icx", "6.12"), ("spr", "6.12"), ("spr-2s", "6.1"),
-                ("adl", "6.12"), ("zen3", "6.1"), ("zen4", "6.12"), ("skx-vm", "6.12"),
-                ("spr-vm", "6.12"), ("spr-vm4", "6.1")]
+# CI runs all tests on these: each design of core, both kernels, and the guest with least room.
+CHOSEN_BOOTS = [("skx", "6.1"), ("icx", "6.12"), ("spr", "6.12"), ("adl", "6.12"), ("zen3", "6.1"),
+                ("zen4", "6.12"), ("spr-vm4", "6.1")]
+# On these it runs only the tests that are about what sets them apart.
+SPECIAL_BOOTS = [("spr-2s", "6.1"), ("skx-vm", "6.12"), ("spr-vm", "6.12")]

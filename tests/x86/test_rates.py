@@ -16,7 +16,8 @@ STEADY = {cpu: [(phase, 1000)] for cpu, phase in enumerate([COMPUTE, MEMORY, BRA
 
 
 def machines_with(feature):
-    return pytest.mark.machines(*(name for name, machine in MACHINES.items() if feature(machine)))
+    return pytest.mark.machines(*(name for name, machine in MACHINES.items() if feature(machine)),
+                                special="spr-2s")
 
 
 def event_names(machine, cpu):
@@ -186,7 +187,7 @@ def test_energy_is_right_for_each_domain_and_package(guest, serve, assert_close)
                   for package in range(guest.machine.packages)], percent=0.5)
 
 
-@pytest.mark.machines("spr", "spr-2s")
+@pytest.mark.machines("spr", "spr-2s", special="spr-2s")
 def test_bandwidth_and_power_agree_with_perf(guest, serve, assert_close):
     start_loads(guest, STEADY)
     reads, writes, package, ram = perf_rates(guest, "-a", [
@@ -200,7 +201,7 @@ def test_bandwidth_and_power_agree_with_perf(guest, serve, assert_close):
                    expected)], percent=0.5)
 
 
-@pytest.mark.machines("spr", "spr-vm")
+@pytest.mark.machines("spr", "spr-vm", special="spr-vm")
 def test_energy_counter_that_never_moves_is_absent(guest, serve):
     """The driver offers the platform's energy on Sapphire Rapids without trying it."""
     guest.run("test -e /sys/bus/event_source/devices/power/events/energy-psys")

@@ -156,7 +156,7 @@ def test_the_hardware_s_own_shares_do_go_stale_under_multiplexing(guest, serve):
     assert max(map(abs, errors)) > 0.1
 
 
-@pytest.mark.machines("spr-vm")
+@pytest.mark.machines("spr-vm", special="spr-vm")
 def test_guest_without_the_slots_event_has_topdown(guest, serve):
     assert "slots" not in guest.run("ls /sys/bus/event_source/devices/cpu/events").split()
     start_loads(guest, {2: [(BRANCHY, 1000)]})
@@ -166,7 +166,7 @@ def test_guest_without_the_slots_event_has_topdown(guest, serve):
         {"frontend_bound": 20, "backend_bound": 40, "retiring": 30, "bad_speculation": 10}, abs=0.2)
 
 
-@pytest.mark.machines("skx-vm")
+@pytest.mark.machines("skx-vm", special="skx-vm")
 def test_topdown_that_the_driver_refuses_is_down_and_takes_no_counter(guest, serve):
     exporter = serve()
     page, = guest.scrapes("sleep 3; scrape")
