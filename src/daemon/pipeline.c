@@ -130,14 +130,14 @@ void pipeline_rescan(struct pipeline *pipeline, struct notes *notes)
         registry_apply(pipeline->registry, pipeline->plan, known, notes);
 }
 
-/* Once a second, or less often where that would take more than 0.5% of a core. */
+/* Twice a second, or less often where that would take more than 0.5% of a core. */
 uint64_t pipeline_read_between_rescans(struct pipeline *pipeline)
 {
     if (!plan_coverage_varies(pipeline->plan))
         return UINT64_MAX;
     const struct frame *frame = registry_gather(pipeline->registry);
     uint64_t wait = 200 * frame->stats.read_duration, least = pipeline->plan->settings.min_interval;
-    least = least > SECOND ? least : SECOND;
+    least = least > SECOND / 2 ? least : SECOND / 2;
     uint64_t next = frame->time + (wait > least ? wait : least);
     frame_release(frame);
     return next;

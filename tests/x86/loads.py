@@ -88,7 +88,9 @@ def backend_stalls(work, width, bound_on_stores):
 
 
 def skylake(work):
-    recovery = 0.05 * work["bad_speculation"]
+    # Intel's formula gives each thread the mean of both threads' recovery. The part is small here,
+    # so that this error of the formula's does not hide the exporter's.
+    recovery = 0.02 * work["bad_speculation"]
     threads = 2 if work["shared"] else 1
     crystal = work["ref-cycles"] / 40
     return backend_stalls(work, 4, 0x40a6) | {

@@ -6,7 +6,6 @@ import re
 import pytest
 
 import loads
-from guest import ADDRESS
 from hardware import MACHINES
 from loads import ASLEEP, BRANCHY, COMPUTE, DETAILS, MEMORY
 from measure import (CGROUP, EACH_CPU, PROCESS, Target, every_15_s, intervals, run_json, sections,
@@ -95,14 +94,12 @@ def test_shares_stay_right_when_someone_else_starts_counting(guest, serve, asser
     start_loads(guest)
     serve(sections(cpu="presets = topdown"))
     rival = "perf stat -a -o /dev/null -e " + ",".join(list(loads.FILLERS)[:12])
-    # A scrape follows its start closely, since a change of coverage between two readings gives the
-    # time before it too much weight.
-    spans = intervals(guest, f"""sleep 3; sample; sleep 15; sample; {rival} sleep 32 &
-                                 sleep 1; wget -q -O /dev/null http://{ADDRESS}/metrics
-                                 sleep 14; sample; sleep 15; sample; wait""")
-    first, *_, last = (span.coverage(EACH_CPU[1], "host") for span in spans)
-    assert last < 0.8 * first
-    assert_right(spans, EACH_CPU)
+    # No reading can be scaled rightly across the change of coverage, so that has its own interval.
+    before, _, *after = intervals(guest, f"""
+        sleep 3; sample; sleep 15; sample; {rival} sleep 33 &
+        sleep 2; sample; sleep 15; sample; sleep 15; sample; wait""")
+    assert after[0].coverage(EACH_CPU[1], "host") < 0.8 * before.coverage(EACH_CPU[1], "host")
+    assert_right([before, *after], EACH_CPU)
 
 
 @pytest.mark.machines("icx")
