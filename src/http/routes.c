@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define LONGEST_CONNECTION (3600 * SECOND) /* so that a certificate's expiry is noticed */
@@ -169,6 +170,10 @@ static enum auth_result authenticate(struct router *router, struct client *clien
         MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, "Authorization");
     if (!header)
         return AUTH_REFUSED;
+    /* The scheme may be in any case, but libmicrohttpd 0.9.75 knows one. The header lies in the
+     * connection's own read buffer. */
+    if (strncasecmp(header, "Basic ", strlen("Basic ")) == 0)
+        memmove((char *)header, "Basic ", strlen("Basic "));
     size_t length;
     const char *token = headers_bearer_token(header, &length);
     enum auth_result result =

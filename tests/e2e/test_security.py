@@ -122,7 +122,7 @@ def test_basic_credentials_decode_as_in_rfc_7617(serve, tmp_path):
     users = tmp_path / "users"
     users.write_text(htpasswd("Aladdin", "open sesame") + htpasswd("test", "123\u00a3"))
     exporter = serve(config(users_file=users))
-    for value in "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==", "Basic dGVzdDoxMjPCow==":
+    for value in "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==", "bASIC dGVzdDoxMjPCow==":
         assert get(exporter, headers={"Authorization": value}).status == 200
     for value in ("", "Basic", "Basic ", "Basic =", "Basic ====", "Basic YT*i", "Basic YWJj",
                   "Basic YTpiAGM=", "Basic YTpi=YQ", "Basic \xff\xff\xff\xff",

@@ -10,13 +10,11 @@ enum { MOST_REGISTERS = 256 };
 static struct msr {
     unsigned cpus;
     uint32_t number;
-    bool is_counter;
     uint64_t value;
     struct counter counter;
-
-    /* Of a select register. */
-    int table;
-    uint64_t enable, event_bits;
+    uint64_t enable, event_bits; /* of a select register, */
+    int table;                   /* and its events */
+    bool is_counter;
 } registers[MOST_REGISTERS];
 
 static size_t register_count;
