@@ -7,6 +7,7 @@
 #define RATE "[metric m]\nexpr = r1 / duration_time\n"
 
 static struct backend simulated;
+static size_t fewest_open;
 
 static struct counter_group *open_slowly(struct backend *backend,
                                          const struct group_request *request, size_t *culprit,
@@ -58,6 +59,27 @@ TEST(metric_that_a_slow_reload_adds_spans_only_its_own_time)
              "[metric m]\nexpr = (r1 + r2) / duration_time");
     rig_pass(1);
     assert_near(rig_value("pmu_cpu_metric", "cpu=0"), 1250, 1e-6);
+}
+
+static void drop_while_held(struct backend *backend, struct counter_group *group, size_t member)
+{
+    size_t before = simulator_open_counters(backend);
+    simulated.drop(backend, group, member);
+    fewest_open = before - 1 < fewest_open ? before - 1 : fewest_open;
+}
+
+/* Dropping happens under the lock, and the last close of a tracepoint takes some 60 ms. */
+TEST(shed_event_is_held_open_once_more_for_each_group_until_the_switch_is_over)
+{
+    rig_begin("no_pmu", "cpus=4", "");
+    rig_load("[group a]\ncpus = 0-1\nevents = cs, faults\n"
+             "[group b]\ncpus = 2-3\nevents = migrations, minor-faults");
+    simulated = *rig.simulator;
+    rig.simulator->drop = drop_while_held;
+    fewest_open = SIZE_MAX;
+    rig_load("[group a]\ncpus = 0-1\nevents = cs\n[group b]\ncpus = 2-3\nevents = migrations");
+    assert_int_equal(fewest_open, 4 + 2);
+    assert_int_equal(simulator_open_counters(rig.simulator), 4);
 }
 
 TEST(counts_that_a_pinned_group_kept_while_it_was_off_are_no_spike_in_a_rate)
@@ -175,6 +197,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(counts_while_old_and_new_groups_overlap_are_taken_once),
         RIG_TEST(metric_that_a_slow_reload_adds_spans_only_its_own_time),
+        RIG_TEST(shed_event_is_held_open_once_more_for_each_group_until_the_switch_is_over),
         RIG_TEST(counts_that_a_pinned_group_kept_while_it_was_off_are_no_spike_in_a_rate),
         RIG_TEST(metric_stands_for_one_window_while_an_input_waits),
         RIG_TEST(process_on_a_hybrid_is_withheld_without_its_timer),
@@ -182,6 +205,8 @@ int main(void)
         RIG_TEST(group_that_cannot_open_for_a_new_cgroup_is_logged_once_and_tried_again),
         RIG_TEST(departed_cgroup_keeps_its_totals_and_slots_but_no_metric),
         RIG_TEST(required_event_that_is_over_the_descriptor_limit_stops_the_start),
+        RIG_TEST(shed_event_is_held_open_once_more_for_each_group_until_the_switch_is_over),
+        RIG_TEST(counts_that_a_pinned_group_kept_while_it_was_off_are_no_spike_in_a_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

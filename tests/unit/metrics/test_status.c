@@ -77,6 +77,14 @@ TEST(status_has_the_events_in_the_file_s_order_and_only_the_machine_s_series)
     forget_history();
 }
 
+TEST(coverage_is_over_all_cpus)
+{
+    rig_begin("neoverse_n1", "cpus=2", "counters * 1 0");
+    rig_load("[group g]\nevents = r1\n[group h]\ncpus = 1\nevents = r2");
+    assert_contains(poll_after(8), "\"coverage\":0.75,");
+    forget_history();
+}
+
 TEST(rate_is_since_the_last_poll_and_null_at_the_first)
 {
     rig_begin("no_pmu", NULL, "rate * * 1000");
@@ -106,8 +114,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(status_has_the_events_in_the_file_s_order_and_only_the_machine_s_series),
+        RIG_TEST(coverage_is_over_all_cpus),
         RIG_TEST(rate_is_since_the_last_poll_and_null_at_the_first),
         RIG_TEST(second_tab_that_polls_just_after_the_first_still_gets_a_second_s_rate),
+        RIG_TEST(rate_is_since_the_last_poll_and_null_at_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
