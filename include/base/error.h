@@ -16,6 +16,7 @@ enum cause {
     CAUSE_BUSY,          /* someone else holds the resource */
     CAUSE_OFFLINE,       /* the CPU, cgroup or process is gone */
     CAUSE_SYSTEM,        /* any other failure of a system call */
+    CAUSE_UNDEFINED,     /* a formula has no value, as it divides by zero */
     CAUSE_COUNT,
 };
 

@@ -12,6 +12,10 @@ struct registry *registry_new(struct backend *backend, const struct clock *clock
                               struct budget budget);
 void registry_free(struct registry *registry);
 
+/* Whether applying this plan would leave descriptors for every required group. Changes nothing. */
+bool registry_funds_required(const struct registry *registry, const struct plan *plan,
+                             const struct machine *machine, struct notes *notes);
+
 /* Looks for targets, reads, and opens and closes what changed: the one path for start-up, reload,
  * hotplug and churn. Borrows the plan and the machine until the next call returns. Whatever is
  * new since the last call goes to `notes`. */

@@ -18,7 +18,8 @@ struct pipeline pipeline_new(struct backend *backend, const struct clock *clock,
                              size_t descriptor_limit);
 void pipeline_free(struct pipeline *pipeline);
 
-/* Starts counting what `setup` says, and takes it over. A later call that fails changes nothing. */
+/* Starts counting what `setup` says, and takes it over. After a later call that fails, the earlier
+ * setup counts on. */
 enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes);
 
 /* Notices the CPUs, cgroups and processes that came or went. */

@@ -89,6 +89,9 @@ const struct pmu *machine_pmu(const struct machine *machine, const char *name);
 /* How many packages, dies, cores and so on have a CPU online. */
 size_t machine_count(const struct machine *machine, enum topology_level level);
 
+/* What each unit of an uncore PMU with this cpumask covers; LEVEL_COUNT for a single CPU. */
+enum topology_level machine_unit_level(const struct machine *machine, const struct cpuset *mask);
+
 /* More than one on a hybrid machine. */
 size_t machine_core_pmus(const struct machine *machine);
 

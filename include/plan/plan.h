@@ -18,6 +18,7 @@ struct plan_section {
     const char *selection; /* equal for sections that count the same targets */
     enum scope scope;      /* never uncore: that is for its groups to say */
     struct cpuset cpus;
+    struct cpuset uncounted; /* CPUs that it asks for, but isolation or [collector] rules out */
     bool required;
     string_list cgroups, processes;
     const char *pid_file;
@@ -82,8 +83,8 @@ struct plan_omission {
     const struct plan_section *section;
     enum scope scope;
     const char *origin;
-    bool is_metric;
-    bool made_good; /* another group counts it wherever it was asked for */
+    bool is_metric, slots; /* a formula; and one of top-down's */
+    bool made_good;        /* another group counts it wherever it was asked for */
     enum cause cause;
     const char *why;
 };

@@ -16,8 +16,8 @@ static inline void total_add(wide *total, wide amount)
         *total = ~(wide)0;
 }
 
-/* What is behind one pmu_event_up: the state of an event on one PMU, over all targets of a scope.
- */
+/* What is behind one pmu_event_up or pmu_metric_up: the state of an event or a metric on one PMU,
+ * over all targets of a scope. */
 struct health {
     const char *help;
     bool required;
@@ -32,7 +32,7 @@ struct sample {
     wide total; /* the value is total * scale; a metric has a total of 1 */
     double scale;
     const struct series_id *id;
-    struct health *health; /* only for a pmu_event_up */
+    struct health *health; /* only for a pmu_event_up or a pmu_metric_up */
     uint32_t sequence;     /* rises in the order in which the plan asked for the series */
     bool present;          /* false while it is withheld */
 };

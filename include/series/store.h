@@ -19,9 +19,7 @@ void store_free(struct store *store);
 /* A part to declare. The id is copied. The rest is borrowed until the part is removed. */
 struct part {
     struct series_id id;
-    double scale; /* of its amounts. If a series' scale changes, its total is converted. */
-    /* Two sections can match one workload. A series takes parts from one owner, the first. */
-    const char *owner;
+    double scale;          /* of its amounts. If a series' scale changes, its total is converted. */
     struct health *health; /* goes down whenever the series is withheld; or NULL */
 
     /* For an input of a formula. */
@@ -30,7 +28,7 @@ struct part {
 };
 
 /* Finds or makes the series, which from now on expects one more report at each reading. Returns
- * NULL if the series has another owner, or a formula with other inputs. */
+ * NULL if the series has a formula with other inputs. */
 struct series *store_add_part(struct store *store, const struct part *part);
 
 /* A series that has no part left by the next frame leaves it. */
@@ -55,6 +53,10 @@ struct health *store_declare_health(struct store *store, enum scope scope, const
                                     const char *event, const char *group, const char *help);
 struct health *store_find_health(struct store *store, enum scope scope, const char *pmu,
                                  const char *event);
+
+/* A metric's pmu_metric_up, which is made if there is none. */
+struct health *store_metric_health(struct store *store, enum scope scope, const char *pmu,
+                                   const char *metric, const char *help);
 
 /* A part's report. A counter adds the amounts to its total; a gauge is the sum of the latest. */
 void series_add(struct series *series, wide amount, const struct part_report *report);

@@ -40,13 +40,29 @@ struct attachment {
 
 typedef ARRAY(struct attachment) attachment_list;
 
-enum skip_reason { SKIP_ISOLATED, SKIP_MAX_TARGETS, SKIP_DESCRIPTORS, SKIP_REASON_COUNT };
+enum skip_reason {
+    SKIP_ISOLATED,
+    SKIP_MAX_TARGETS,
+    SKIP_DESCRIPTORS,
+    SKIP_UNCOUNTED_CPUS, /* a cgroup is counted, but not on every CPU that it may run on */
+    SKIP_PATH_LENGTH,
+    SKIP_REASON_COUNT
+};
+
+/* One item of `cgroups` or `processes`, or a `pid_file`. */
+struct pattern_matches {
+    const struct plan_section *section;
+    const char *pattern;
+    size_t count;
+};
 
 struct targets {
     struct arena arena;
     workload_list workloads; /* those that are counted */
     workload_list admitted;  /* the same in another order, for the next scan to search */
     struct cpuset unfunded;  /* CPUs left without descriptors */
+    ARRAY(const struct plan_section *) unfunded_sections; /* those with a workload left so */
+    ARRAY(struct pattern_matches) patterns;
     size_t skipped[SCOPE_COUNT][SKIP_REASON_COUNT];
     size_t descriptors_wanted, descriptors_granted;
     const char *cgroup_root;
@@ -66,6 +82,10 @@ struct budget budget_for_limit(size_t limit);
 struct targets *targets_scan(const struct plan *plan, const struct machine *machine,
                              struct budget budget, const struct targets *previous);
 void targets_free(struct targets *targets);
+
+/* Whether every required group has descriptors on all its targets. If not, adds an error. */
+bool targets_fund_required(const struct targets *targets, const struct plan *plan,
+                           struct notes *notes);
 
 /* Whether the same sections match the same workloads. */
 bool workloads_equal(const workload_list *left, const workload_list *right);

@@ -39,6 +39,7 @@ const char *cause_name(enum cause cause)
         [CAUSE_BUSY] = "busy",
         [CAUSE_OFFLINE] = "offline",
         [CAUSE_SYSTEM] = "system_error",
+        [CAUSE_UNDEFINED] = "undefined",
     };
     return names[cause];
 }

@@ -147,7 +147,13 @@ static enum status check_here(const struct invocation *invocation, json_t *repor
             add_plan(&notes->arena, report, pipeline.plan, &needs);
         else
             print_text(&notes->arena, pipeline.plan, &needs);
-        if (status == STATUS_OK && (!can_serve || plan_has_mistakes(pipeline.plan)))
+        bool fits = needs.descriptors + pipeline.budget.reserved <= needs.limit;
+        if (!fits)
+            notes_add(notes, LOG_LEVEL_ERROR,
+                      "the configuration does not fit: its counters need %zu descriptors, %zu are "
+                      "kept for HTTP and files, and the limit is %zu",
+                      needs.descriptors, pipeline.budget.reserved, needs.limit);
+        if (status == STATUS_OK && (!can_serve || !fits || plan_has_mistakes(pipeline.plan)))
             status = STATUS_CANNOT;
     }
     pipeline_free(&pipeline);

@@ -70,19 +70,38 @@ static void examine_counting(struct examination *exam, const char *check, const 
     }
 }
 
-/* Those of cgroups and processes come on top, as their number is not known in advance. */
-static size_t descriptors_needed(struct examination *exam)
+static bool lacks_privilege(const struct plan *plan)
+{
+    ARRAY_FOR_EACH (omission, &plan->omissions)
+        if (omission->cause == CAUSE_PERMISSION)
+            return true;
+    return false;
+}
+
+/* The plan that `serve` would make; or, without its privileges, the nearest that can be told. */
+static struct plan *make_plan(struct examination *exam, struct budget budget, struct notes *notes)
+{
+    const struct command_context *context = exam->tester.context;
+    struct trial trial = trial_begin(exam->tester.backend, budget.limit / 8);
+    const struct plan_request request = {context->setup.config, exam->machine, context->resolver,
+                                         .tester = &trial.tester};
+    struct plan *plan = plan_build(&request, notes);
+    trial_end(&trial);
+    if (plan && plan->groups.count && !lacks_privilege(plan))
+        return plan;
+    plan_free(plan);
+    exam->tester.assumes_privilege = true;
+    return event_tester_plan(&exam->tester, context->setup.config, notes);
+}
+
+/* For the cgroups and processes that there are just now. */
+static size_t descriptors_needed(struct examination *exam, struct budget budget)
 {
     struct notes notes = {0};
-    exam->tester.assumes_privilege = true;
-    struct plan *plan =
-        event_tester_plan(&exam->tester, exam->tester.context->setup.config, &notes);
-    size_t needed = 0;
-    for (size_t i = 0; plan && i < plan->groups.count; i++) {
-        const struct plan_group *group = plan->groups.items[i];
-        if (group->scope != SCOPE_PROCESS)
-            needed += group->members.count * cpuset_count(&group->cpus);
-    }
+    struct plan *plan = make_plan(exam, budget, &notes);
+    struct targets *targets = plan ? targets_scan(plan, exam->machine, budget, NULL) : NULL;
+    size_t needed = targets ? targets->descriptors_wanted : 0;
+    targets_free(targets);
     plan_free(plan);
     notes_free(&notes);
     return needed;
@@ -90,8 +109,8 @@ static size_t descriptors_needed(struct examination *exam)
 
 static void examine_descriptors(struct examination *exam)
 {
-    size_t limit = system_raise_descriptor_limit(), needed = descriptors_needed(exam);
-    const struct budget budget = budget_for_limit(limit);
+    const struct budget budget = budget_for_limit(system_raise_descriptor_limit());
+    size_t limit = budget.limit, needed = descriptors_needed(exam, budget);
     finding_add(exam, "descriptors",
                 needed + budget.reserved > limit ? SEVERITY_PROBLEM : SEVERITY_OK,
                 "Raise the hard limit: LimitNOFILE= under systemd, --ulimit nofile= for a "

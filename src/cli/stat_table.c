@@ -56,7 +56,7 @@ static struct sheet fill_sheet(const struct frame *before, const struct frame *f
     struct sheet sheet = {0};
     const change_list changes = frame_changes(&sheet.arena, before, frame);
     ARRAY_FOR_EACH (change, &changes) {
-        if (change->sample->health)
+        if (change->sample->id->family == &family_event_up)
             ARRAY_APPEND(&sheet.arena, &sheet.health, change->sample->id);
         if (!change->sample->id->family->scoped)
             continue;

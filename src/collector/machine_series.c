@@ -5,6 +5,20 @@ static const struct family cpu_info = {
     .labels = {"cpu", "core", "package", "numa_node", "core_type"}};
 static const struct family build_info = {"pmu_exporter_build_info", "The exporter's version.",
                                          FAMILY_INFO, .labels = {"version"}};
+static const struct family targets_counted = {"pmu_targets_counted",
+                                              "Cgroups or processes that a section counts.",
+                                              FAMILY_GAUGE, .labels = {"scope", "section"}};
+
+/* Which reasons each scope can have. */
+static const bool can_skip[SCOPE_COUNT][SKIP_REASON_COUNT] = {
+    [SCOPE_CPU] = {[SKIP_ISOLATED] = true, [SKIP_DESCRIPTORS] = true},
+    [SCOPE_UNCORE] = {[SKIP_ISOLATED] = true},
+    [SCOPE_CGROUP] = {[SKIP_MAX_TARGETS] = true,
+                      [SKIP_DESCRIPTORS] = true,
+                      [SKIP_UNCOUNTED_CPUS] = true,
+                      [SKIP_PATH_LENGTH] = true},
+    [SCOPE_PROCESS] = {[SKIP_MAX_TARGETS] = true, [SKIP_DESCRIPTORS] = true},
+};
 
 static void describe_machine(struct store *store, struct frame_stats *stats,
                              const struct machine *machine)
@@ -30,24 +44,52 @@ static void describe_machine(struct store *store, struct frame_stats *stats,
     stats->packages = machine_count(machine, LEVEL_PACKAGE);
 }
 
+static void describe_skipped(struct store *store, const struct collector_request *request)
+{
+    for (enum scope scope = SCOPE_CPU; scope < SCOPE_COUNT; scope++) {
+        if (scope != SCOPE_CPU && !targets_are_planned(request->plan, scope))
+            continue;
+        for (enum skip_reason reason = SKIP_ISOLATED; reason < SKIP_REASON_COUNT; reason++) {
+            const struct series_id id = {&family_targets_skipped,
+                                         .labels = {scope_name(scope), skip_reason_name(reason)}};
+            if (can_skip[scope][reason])
+                store_set_constant(store, id, request->targets->skipped[scope][reason]);
+        }
+    }
+}
+
+static void describe_workloads(struct store *store, const struct collector_request *request)
+{
+    ARRAY_FOR_EACH (item, &request->plan->sections) {
+        const struct plan_section *section = *item;
+        size_t count = 0;
+        ARRAY_FOR_EACH (workload, &request->targets->workloads)
+            count += workload->section == section;
+        const struct series_id id = {&targets_counted,
+                                     .labels = {scope_name(section->scope), section->name}};
+        if (section->scope != SCOPE_CPU)
+            store_set_constant(store, id, count);
+    }
+    ARRAY_FOR_EACH (item, &request->targets->patterns) {
+        const struct series_id id = {
+            &family_pattern_matches,
+            .labels = {scope_name(item->section->scope), item->section->name, item->pattern}};
+        store_set_constant(store, id, item->count);
+    }
+}
+
 void machine_series_set(struct store *store, struct frame_stats *stats,
                         const struct collector_request *request,
                         const struct collector_request *last)
 {
     if (request->machine != last->machine)
         describe_machine(store, stats, request->machine);
-    if (request->plan != last->plan)
+    if (request->plan != last->plan) {
         store_clear_family(store, &family_targets_skipped);
-    for (enum scope scope = SCOPE_CPU; scope < SCOPE_COUNT; scope++) {
-        if (scope != SCOPE_CPU &&
-            (scope == SCOPE_UNCORE || !targets_are_planned(request->plan, scope)))
-            continue;
-        for (enum skip_reason reason = SKIP_ISOLATED; reason < SKIP_REASON_COUNT; reason++) {
-            const struct series_id id = {&family_targets_skipped,
-                                         .labels = {scope_name(scope), skip_reason_name(reason)}};
-            if (reason != (scope == SCOPE_CPU ? SKIP_MAX_TARGETS : SKIP_ISOLATED))
-                store_set_constant(store, id, request->targets->skipped[scope][reason]);
-        }
+        store_clear_family(store, &targets_counted);
+        store_clear_family(store, &family_pattern_matches);
     }
+    describe_skipped(store, request);
+    describe_workloads(store, request);
     stats->descriptors_wanted = request->targets->descriptors_wanted;
 }

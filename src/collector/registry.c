@@ -72,6 +72,16 @@ const struct frame *registry_gather(struct registry *registry)
     return frame;
 }
 
+bool registry_funds_required(const struct registry *registry, const struct plan *plan,
+                             const struct machine *machine, struct notes *notes)
+{
+    struct targets *targets =
+        targets_scan(plan, machine, registry->options.budget, registry->request.targets);
+    bool funded = targets_fund_required(targets, plan, notes);
+    targets_free(targets);
+    return funded;
+}
+
 void registry_apply(struct registry *registry, const struct plan *plan,
                     const struct machine *machine, struct notes *notes)
 {

@@ -67,15 +67,31 @@ static struct trial begin_trial(const struct pipeline *pipeline)
     return trial_begin(pipeline->backend, pipeline->budget.limit / 8);
 }
 
-enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes)
+static bool has_required(const struct plan *plan)
 {
-    bool first = !pipeline->plan;
-    if (!first)
-        machine_keep_domains(setup->machine, pipeline->setup.machine);
+    ARRAY_FOR_EACH (group, &plan->groups)
+        if ((*group)->required)
+            return true;
+    return false;
+}
+
+static bool funds_required(const struct pipeline *pipeline, const struct plan *plan,
+                           const struct machine *machine, struct notes *notes)
+{
+    return !has_required(plan) || registry_funds_required(pipeline->registry, plan, machine, notes);
+}
+
+/* Plans for `setup`, and exchanges it with the pipeline's. If `strict`, a plan that is known to
+ * fall short is refused before anything changes. */
+static enum status switch_setup(struct pipeline *pipeline, struct setup *setup, bool strict,
+                                struct notes *notes)
+{
     struct trial trial = begin_trial(pipeline);
     struct plan *plan = NULL;
     enum status status = make_plan(pipeline, setup, &trial.tester, &plan, notes);
-    if (status == STATUS_OK && !plan_report(plan, notes))
+    if (status == STATUS_OK && strict &&
+        (!plan_report(plan, notes) ||
+         (pipeline->plan && !funds_required(pipeline, plan, setup->machine, notes))))
         status = STATUS_CANNOT;
     if (status == STATUS_OK) {
         adopt_plan(pipeline, plan, setup->machine, notes);
@@ -90,9 +106,30 @@ enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struc
     /* Near the limit, some groups had to wait for the descriptors that the trial held. */
     if (held && status == STATUS_OK)
         registry_apply(pipeline->registry, plan, pipeline->setup.machine, notes);
+    return status;
+}
+
+enum status pipeline_apply(struct pipeline *pipeline, struct setup *setup, struct notes *notes)
+{
+    bool first = !pipeline->plan;
+    if (!first)
+        machine_keep_domains(setup->machine, pipeline->setup.machine);
+    enum status status = switch_setup(pipeline, setup, true, notes);
+    if (status == STATUS_OK && first) {
+        /* A first plan is applied even if it does not fit, so that `check` can show it. */
+        bool funded = funds_required(pipeline, pipeline->plan, pipeline->setup.machine, notes);
+        status = opened_enough(pipeline, notes) && funded ? STATUS_OK : STATUS_CANNOT;
+    } else if (status == STATUS_OK && has_required(pipeline->plan) &&
+               !opened_enough(pipeline, notes)) {
+        /* Only opening could show this, so the way back is a plan for the earlier setup. */
+        struct notes said_before = {0};
+        switch_setup(pipeline, setup, false, &said_before);
+        notes_free(&said_before);
+        status = STATUS_CANNOT;
+    }
     setup_free(setup);
     system_trim_memory();
-    return status == STATUS_OK && first && !opened_enough(pipeline, notes) ? STATUS_CANNOT : status;
+    return status;
 }
 
 /* The plan is made again, since PMUs list only online CPUs and formulas know how many there are. */

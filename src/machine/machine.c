@@ -75,3 +75,22 @@ const char *core_type_name(enum core_type type)
     };
     return names[type];
 }
+
+/* A cpumask has one CPU for each unit, so a unit covers the widest level that tells them apart. */
+enum topology_level machine_unit_level(const struct machine *machine, const struct cpuset *mask)
+{
+    enum topology_level level = LEVEL_PACKAGE;
+    for (; level < LEVEL_COUNT; level++) {
+        struct cpuset units = {0};
+        size_t members = 0;
+        ARRAY_FOR_EACH (cpu, &machine->cpus) {
+            if (cpuset_has(mask, cpu->id)) {
+                cpuset_add(&units, cpu->first_of[level]);
+                members++;
+            }
+        }
+        if (cpuset_count(&units) == members)
+            break;
+    }
+    return level;
+}

@@ -11,6 +11,9 @@ enum { EXPORTER_SERIES = 13 }; /* the calls in put_exporter */
 static const struct family event_problem = {"pmu_event_problem", "Why an event is down.",
                                             FAMILY_GAUGE,
                                             .labels = {"scope", "pmu", "event", "reason"}};
+static const struct family metric_problem = {"pmu_metric_problem", "Why a metric is down.",
+                                             FAMILY_GAUGE,
+                                             .labels = {"scope", "pmu", "metric", "reason"}};
 
 struct writer {
     struct buffer *out;
@@ -51,8 +54,8 @@ static inline void put_sample(struct writer *writer, const struct sample *sample
 static void put_problem(struct writer *writer, const struct sample *up)
 {
     struct arena scratch = {0};
-    struct series_id id = *up->id; /* the same labels, with the reason for the group */
-    id.family = &event_problem;
+    struct series_id id = *up->id; /* the same labels, but the reason is the fourth */
+    id.family = id.family == &family_event_up ? &event_problem : &metric_problem;
     id.labels[3] = cause_name(up->health->problem);
     series_id_keep(&scratch, &id);
     put_sample(writer, &(struct sample){1, 1, .id = &id});

@@ -64,13 +64,14 @@ void status_render(struct status_history *history, const struct frame *frame, st
 {
     struct arena scratch = {0};
     json_t *events = json_array(), *series = json_array(), *skipped = json_array();
+    json_t *metrics = json_array(), *unmatched = json_array();
     json_t *machine = describe_machine(&frame->stats);
     const change_list changes = frame_changes(&scratch, remember(history, frame), frame);
     ARRAY_FOR_EACH (change, &changes) {
         const struct sample *sample = change->sample;
         const struct family *family = sample->id->family;
         if (sample->health)
-            json_array_append_new(events,
+            json_array_append_new(family == &family_event_up ? events : metrics,
                                   with_labels(&scratch, sample, describe_health(sample->health)));
         else if (family == &family_machine_info)
             with_labels(&scratch, sample, machine);
@@ -78,12 +79,15 @@ void status_render(struct status_history *history, const struct frame *frame, st
             json_array_append_new(
                 skipped, with_labels(&scratch, sample,
                                      json_pack("{sI}", "count", (json_int_t)sample->total)));
+        else if (family == &family_pattern_matches && !sample->total)
+            json_array_append_new(unmatched, with_labels(&scratch, sample, json_object()));
         else if (sample->present && family->scoped && !sample->id->target->name)
             json_array_append_new(series, describe_series(&scratch, change));
     }
-    json_t *status = json_pack("{ss sf so so so so}", "version", PMU_VERSION, "time",
-                               (double)frame->time / SECOND, "machine", machine, "events", events,
-                               "skipped", skipped, "series", series);
+    json_t *status =
+        json_pack("{ss sf so so so so so so}", "version", PMU_VERSION, "time",
+                  (double)frame->time / SECOND, "machine", machine, "events", events, "metrics",
+                  metrics, "skipped", skipped, "unmatched", unmatched, "series", series);
     json_dump_callback(status, append, out, JSON_COMPACT);
     json_decref(status);
     arena_free(&scratch);

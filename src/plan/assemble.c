@@ -158,22 +158,36 @@ static void omit_events(struct assembly *assembly, const struct section_request 
     }
 }
 
+/* It has the scope and the PMU that its inputs tell, so that each type of core has its own health.
+ */
+static struct plan_omission omission_of(const struct assembly *assembly,
+                                        const struct formula_request *request)
+{
+    const struct plan_formula *formula = &request->formula;
+    struct plan_omission omission = {.name = formula->detail ? formula->detail : formula->name,
+                                     .pmu = "",
+                                     .help = formula->help,
+                                     .section = formula->section,
+                                     .scope = formula->section->scope,
+                                     .is_metric = true,
+                                     .slots = formula->slots};
+    ARRAY_FOR_EACH (input, &request->events) {
+        if ((*input)->event.pmu_kind == PMU_CORE)
+            omission.pmu = arena_strdup(&assembly->plan->arena, (*input)->event.pmu);
+        if ((*input)->scope == SCOPE_UNCORE)
+            omission.scope = SCOPE_UNCORE;
+    }
+    return omission;
+}
+
 static void add_formulas(struct assembly *assembly, const struct section_request *section,
                          bool hybrid)
 {
     ARRAY_FOR_EACH (request, &section->formulas) {
-        const struct plan_formula *formula = &request->formula;
-        const struct plan_omission omission = {.name = formula->detail ? formula->detail
-                                                                       : formula->name,
-                                               .pmu = "",
-                                               .help = formula->help,
-                                               .section = formula->section,
-                                               .scope = formula->section->scope,
-                                               .is_metric = true};
         if (!request->problem)
             assemble_formula(assembly->plan, request, assembly->counted_by, hybrid);
         else if (!request->optional)
-            omit(assembly, omission, request->line, request->problem);
+            omit(assembly, omission_of(assembly, request), request->line, request->problem);
     }
 }
 

@@ -204,9 +204,11 @@ static struct plan_section *make_section(const struct selector *at,
     } else {
         section->scope = group->cgroups.count ? SCOPE_CGROUP : SCOPE_CPU;
         cpuset_intersect(&section->cpus, &group->cpus);
+        section->uncounted = section->cpus;
         cpuset_intersect(&section->cpus, &at->request->config->collector.cpus);
         if (!at->request->config->collector.count_isolated)
             cpuset_subtract(&section->cpus, &machine->isolated);
+        cpuset_subtract(&section->uncounted, &section->cpus);
     }
     section->selection = describe_selection(arena, section);
     return section;

@@ -136,6 +136,12 @@ static bool is_computable(const struct selector *at, struct formula_request *for
     if (formula->is_residency && !cpuset_contains(&software->cpus, &unit->cpus))
         return FAIL(err, CAUSE_UNSUPPORTED,
                     "it needs the TSC of every core or package; widen `cpus`");
+    if (unit && !formula->is_residency && (software || formula->first[PMU_CORE]) &&
+        !at->request->config->collector.count_isolated &&
+        cpuset_overlaps(&at->section->section->uncounted, &at->request->machine->isolated))
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "its uncore events include the work of isolated CPUs, and its other events "
+                    "would not; set isolated = count");
     if (at->section->section->scope == SCOPE_PROCESS && at->cores.count > 1 &&
         formula->first[PMU_CORE] && software)
         return FAIL(err, CAUSE_UNSUPPORTED,

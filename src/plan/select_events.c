@@ -3,6 +3,27 @@
 
 #include "base/text.h"
 
+/* A unit that covers a package or a die has only its one CPU to be read on, so that is used even
+ * if it is isolated. A core's own unit is left alone, unless no other can speak for its package. */
+static void spare_isolated(const struct machine *machine, const struct event *event,
+                           struct cpuset *mask)
+{
+    if (!cpuset_overlaps(mask, &machine->isolated) || machine_unit_level(machine, mask) <= LEVEL_L3)
+        return;
+    struct cpuset kept = *mask, packages = {0};
+    cpuset_subtract(&kept, &machine->isolated);
+    ARRAY_FOR_EACH (cpu, &machine->cpus)
+        if (cpuset_has(&kept, cpu->id))
+            cpuset_add(&packages, cpu->first_of[LEVEL_PACKAGE]);
+    ARRAY_FOR_EACH (cpu, &machine->cpus)
+        if (event->per_package && cpuset_has(mask, cpu->id) &&
+            !cpuset_has(&packages, cpu->first_of[LEVEL_PACKAGE])) {
+            cpuset_add(&kept, cpu->id);
+            cpuset_add(&packages, cpu->first_of[LEVEL_PACKAGE]);
+        }
+    *mask = kept;
+}
+
 static struct event_request *new_request(const struct selector *at, const struct event *event)
 {
     const struct machine *machine = at->request->machine;
@@ -19,12 +40,12 @@ static struct event_request *new_request(const struct selector *at, const struct
     if (event->pmu_kind == PMU_UNCORE && section->scope == SCOPE_CPU) {
         request->scope = SCOPE_UNCORE;
         request->cpus = machine->online;
-        if (!at->request->config->collector.count_isolated)
-            cpuset_subtract(&request->cpus, &machine->isolated);
     }
     const struct pmu *pmu = machine_pmu(machine, event->pmu);
     if (pmu && pmu->kind != PMU_SOFTWARE)
         cpuset_intersect(&request->cpus, &pmu->cpus);
+    if (request->scope == SCOPE_UNCORE && !at->request->config->collector.count_isolated)
+        spare_isolated(machine, event, &request->cpus);
     return request;
 }
 

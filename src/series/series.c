@@ -4,6 +4,7 @@
 
 static const char inputs_apart[] =
     "its events have yet to be counted over the same interval, or counted nothing to divide by";
+static const char undefined[] = "its formula divides by zero, as its events counted nothing";
 
 static void take_report(struct series *series, const struct part_report *report)
 {
@@ -58,6 +59,11 @@ static bool is_whole(struct series *series)
     if (series->node) /* its set has decided, for all of its nodes together */
         return series->sample.present;
     if (series->formula) {
+        const struct pending *pending = formula_state_pending(series->formula);
+        if (!series->cause && !pending->broken && !pending->waiting && pending->time) {
+            series->cause = CAUSE_UNDEFINED; /* nothing else can withhold it now */
+            series->why = undefined;
+        }
         series->sample.total = 1;
         series->sample.scale = formula_state_slide(series->formula);
         return isfinite(series->sample.scale);
@@ -68,16 +74,24 @@ static bool is_whole(struct series *series)
     return series->ever_counted || (series->state == PART_IDLE && !series->ever_waited);
 }
 
-/* Nothing is being missed of a workload that has ended, or of an event's idle target. */
+/* An undefined formula and a wait for counters often pass, so neither may hide a worse cause. */
+static int gravity(enum cause cause)
+{
+    return !cause ? 0 : cause == CAUSE_UNDEFINED ? 1 : cause == CAUSE_NOT_SCHEDULED ? 2 : 3;
+}
+
+/* Nothing is being missed of a workload that has ended, or of an idle target's event or metric. */
 static void bring_down(struct health *health, const struct series *series)
 {
     if (health->lasting || has_ended(series) || (series->state == PART_IDLE && !series->node))
         return;
-    /* The first cause stands, unless it is a mere wait for counters, which would hide a worse one.
-     * A series that is only withheld along with its set has no cause of its own. */
-    if (health->problem && (health->problem != CAUSE_NOT_SCHEDULED || !series->cause))
+    /* A series that is only withheld along with its set has no cause of its own, and its words give
+     * way to those of one that has. */
+    enum cause cause = series->cause ? series->cause : CAUSE_NOT_SCHEDULED;
+    int worse = gravity(cause) - gravity(health->problem);
+    if (worse < 0 || (worse == 0 && health->why != inputs_apart))
         return;
-    health->problem = series->cause ? series->cause : CAUSE_NOT_SCHEDULED;
+    health->problem = cause;
     health->why = series->cause ? series->why : inputs_apart;
 }
 

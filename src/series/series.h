@@ -11,14 +11,13 @@ struct series {
     enum cause cause;        /* with its cause and its explanation */
     const char *why;
     bool ever_counted, ever_waited;
-    struct health *health;         /* of its event, in this reading; or NULL */
+    struct health *health;         /* of its event or metric, in this reading; or NULL */
     struct formula_state *formula; /* if it has a formula and any parts */
     struct topdown_node *node;     /* if it is top-down's */
 
     /* These are for the store alone. */
     bool constant; /* it takes no reports */
     bool listed;   /* frames have it */
-    const char *owner;
     struct target_series *home;
     struct series_id id;
 };

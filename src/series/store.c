@@ -162,7 +162,6 @@ static void adopt(struct series *series, const struct part *part)
 {
     struct sample *sample = &series->sample;
     series->health = part->health;
-    series->owner = part->owner;
     if (part->formula) {
         series->formula = formula_state_bind(series->formula, part->formula, part->since);
         if (part->formula->slots && !series->node)
@@ -182,8 +181,7 @@ struct series *store_add_part(struct store *store, const struct part *part)
     struct series *series = find_series(find_target(store, part->id.target), &part->id);
     if (!series->parts)
         adopt(series, part);
-    else if ((part->owner && !text_equal(series->owner, part->owner)) ||
-             (part->formula && !formula_state_accepts(series->formula, part->formula)))
+    else if (part->formula && !formula_state_accepts(series->formula, part->formula))
         return NULL;
     set_parts(store, series, series->parts + 1);
     return series;
@@ -211,22 +209,33 @@ void store_clear_family(struct store *store, const struct family *family)
             set_parts(store, *series, 0);
 }
 
-struct health *store_declare_health(struct store *store, enum scope scope, const char *pmu,
-                                    const char *event, const char *group, const char *help)
+static struct health *declare_health(struct store *store, struct series_id id, const char *help)
 {
-    struct health *health = store_find_health(store, scope, pmu, event);
-    if (health)
-        return health;
-    const struct series_id id = {&family_event_up,
-                                 .labels = {scope_name(scope), pmu, event, group}};
     struct series *series = store_set_constant(store, id, 1);
     struct arena *arena = &series->home->memory->arena;
     if (!series->sample.health)
         series->sample.health = ARENA_NEW(arena, struct health);
-    health = series->sample.health;
+    struct health *health = series->sample.health;
     bool same = health->help && text_equal(health->help, help);
     *health = (struct health){.help = same ? health->help : arena_strdup(arena, help)};
     return health;
+}
+
+struct health *store_declare_health(struct store *store, enum scope scope, const char *pmu,
+                                    const char *event, const char *group, const char *help)
+{
+    const struct series_id id = {&family_event_up,
+                                 .labels = {scope_name(scope), pmu, event, group}};
+    struct health *health = store_find_health(store, scope, pmu, event);
+    return health ? health : declare_health(store, id, help);
+}
+
+struct health *store_metric_health(struct store *store, enum scope scope, const char *pmu,
+                                   const char *metric, const char *help)
+{
+    const struct series_id id = {&family_metric_up, .labels = {scope_name(scope), pmu, metric}};
+    const struct series *series = find_series(find_target(store, NULL), &id);
+    return series->parts ? series->sample.health : declare_health(store, id, help);
 }
 
 void store_set_grace(struct store *store, struct grace grace)

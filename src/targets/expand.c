@@ -63,31 +63,12 @@ static void expand_cpus(struct expansion *expansion, const struct plan_group *gr
                                                   .target = target_of_cpu(cpu, aggregate)});
 }
 
-/* A cpumask has one CPU for each unit, so a unit covers the widest level that tells them apart. */
-static enum topology_level unit_level(const struct machine *machine, const struct cpuset *mask)
-{
-    enum topology_level level = LEVEL_PACKAGE;
-    for (; level < LEVEL_COUNT; level++) {
-        struct cpuset units = {0};
-        size_t members = 0;
-        ARRAY_FOR_EACH (cpu, &machine->cpus) {
-            if (cpuset_has(mask, cpu->id)) {
-                cpuset_add(&units, cpu->first_of[level]);
-                members++;
-            }
-        }
-        if (cpuset_count(&units) == members)
-            break;
-    }
-    return level;
-}
-
 static void expand_units(struct expansion *expansion, const struct plan_group *group)
 {
     const struct machine *machine = expansion->machine;
     const struct pmu *pmu = machine_pmu(machine, group->pmu);
     enum topology_level level =
-        group->per_package || !pmu ? LEVEL_PACKAGE : unit_level(machine, &pmu->cpus);
+        group->per_package || !pmu ? LEVEL_PACKAGE : machine_unit_level(machine, &pmu->cpus);
     struct cpuset domains = {0};
     ARRAY_FOR_EACH (cpu, &machine->cpus) {
         struct target target = target_unlabelled(SCOPE_UNCORE);

@@ -21,11 +21,13 @@ struct candidates {
     workload_list found;
     bool *admitted;
     size_t admitted_count, cost;
+    bool unfunded; /* one of them was left without descriptors */
 };
 
 const char *skip_reason_name(enum skip_reason reason)
 {
-    static const char *const names[SKIP_REASON_COUNT] = {"isolated", "max_targets", "descriptors"};
+    static const char *const names[SKIP_REASON_COUNT] = {"isolated", "max_targets", "descriptors",
+                                                         "uncounted_cpus", "path_length"};
     return names[reason];
 }
 
@@ -58,6 +60,23 @@ static void admit_cpus(struct scan *scan)
     if (!scan->plan->settings.count_isolated)
         targets->skipped[SCOPE_CPU][SKIP_ISOLATED] = cpuset_count(&isolated);
     targets->skipped[SCOPE_CPU][SKIP_DESCRIPTORS] = cpuset_count(&targets->unfunded);
+}
+
+/* The units of single cores that the plan leaves alone. Each core counts once. */
+static size_t count_isolated_units(const struct plan *plan, const struct machine *machine)
+{
+    struct cpuset spared = {0};
+    ARRAY_FOR_EACH (group, &plan->groups) {
+        const struct pmu *pmu = machine_pmu(machine, (*group)->pmu);
+        if ((*group)->scope != SCOPE_UNCORE || (*group)->per_package || !pmu)
+            continue;
+        struct cpuset cpus = pmu->cpus;
+        cpuset_subtract(&cpus, &(*group)->cpus);
+        cpuset_unite(&spared, &cpus);
+    }
+    cpuset_intersect(&spared, &machine->isolated);
+    cpuset_intersect(&spared, &machine->online);
+    return cpuset_count(&spared);
 }
 
 static struct candidates find_candidates(struct scan *scan, const struct plan_section *section)
@@ -95,11 +114,32 @@ static void admit_workloads(struct scan *scan, struct candidates *candidates, bo
                       section->origin, section->name, section->max_targets);
         } else if (!fund(scan, candidates->cost * workload->funded_threads)) {
             targets->skipped[section->scope][SKIP_DESCRIPTORS]++;
+            if (!candidates->unfunded)
+                ARRAY_APPEND(&targets->arena, &targets->unfunded_sections, section);
+            candidates->unfunded = true;
         } else {
             candidates->admitted[i] = true;
             candidates->admitted_count++;
             ARRAY_APPEND(&targets->arena, &targets->admitted, *workload);
         }
+    }
+}
+
+/* What such a cgroup does there is missing from its sums, and it could even pass for idle. */
+static void find_uncounted_cpus(struct targets *targets)
+{
+    ARRAY_FOR_EACH (workload, &targets->workloads) {
+        const struct plan_section *section = workload->section;
+        if (cpuset_next(&section->uncounted, 0) < 0 ||
+            !cgroup_may_run_on(targets, workload, &section->uncounted))
+            continue;
+        targets->skipped[SCOPE_CGROUP][SKIP_UNCOUNTED_CPUS]++;
+        notes_add(&targets->notes, LOG_LEVEL_WARN,
+                  "%s[group %s] has cgroups that may run on CPUs %s, which are not counted, so "
+                  "their counts may be short. Count those CPUs with `isolated` and `cpus` in "
+                  "[collector], keep the cgroups off them, or leave them out of the group's `cpus`",
+                  section->origin, section->name,
+                  cpuset_format(&targets->arena, &section->uncounted));
     }
 }
 
@@ -156,6 +196,7 @@ struct targets *targets_scan(const struct plan *plan, const struct machine *mach
         targets->cgroup_root = arena_strdup(arena, previous->cgroup_root);
     struct scan scan = {targets, previous, plan, machine, budget.limit - budget.reserved};
     admit_cpus(&scan);
+    targets->skipped[SCOPE_UNCORE][SKIP_ISOLATED] = count_isolated_units(plan, machine);
 
     ARRAY(struct candidates) sections = {0};
     ARRAY_FOR_EACH (section, &plan->sections)
@@ -169,6 +210,7 @@ struct targets *targets_scan(const struct plan *plan, const struct machine *mach
                 ARRAY_APPEND(arena, &targets->workloads, candidates->found.items[i]);
     }
     ARRAY_SORT(&targets->admitted, workload_compare);
+    find_uncounted_cpus(targets);
     warn_of_nesting(targets);
     warn_of_descriptors(targets, budget, previous);
     return targets;
@@ -181,6 +223,32 @@ void targets_free(struct targets *targets)
     notes_free(&targets->notes);
     arena_free(&targets->arena);
     free(targets);
+}
+
+static bool is_funded(const struct targets *targets, const struct plan_group *group)
+{
+    if (group->scope == SCOPE_CPU || group->scope == SCOPE_UNCORE)
+        return !cpuset_overlaps(&group->cpus, &targets->unfunded);
+    ARRAY_FOR_EACH (section, &targets->unfunded_sections)
+        if (*section == group->section)
+            return false;
+    return true;
+}
+
+bool targets_fund_required(const struct targets *targets, const struct plan *plan,
+                           struct notes *notes)
+{
+    ARRAY_FOR_EACH (group, &plan->groups) {
+        if (!(*group)->required || is_funded(targets, *group))
+            continue;
+        notes_add(notes, LOG_LEVEL_ERROR,
+                  "%sgroup %s has required = true, and does not fit in the descriptor limit: the "
+                  "counters and a share for HTTP need %zu. Raise LimitNOFILE= or \"ulimit -Hn\"",
+                  (*group)->section->origin, (*group)->name,
+                  targets->descriptors_wanted + DESCRIPTOR_RESERVE);
+        return false;
+    }
+    return true;
 }
 
 bool workloads_equal(const workload_list *left, const workload_list *right)

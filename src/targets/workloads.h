@@ -1,4 +1,5 @@
-/* Each operating system's way to find what a section matches. Warnings go to targets->notes. */
+/* Each operating system's way to find what a section matches. Warnings go to targets->notes, and
+ * each pattern to targets->patterns. */
 #pragma once
 
 #include "targets/targets.h"
@@ -6,6 +7,10 @@
 /* Ordered by name. Sets targets->cgroup_root, or checks it where it is set. */
 workload_list cgroups_find(struct targets *targets, const char *root,
                            const struct plan_section *section);
+
+/* Whether a cgroup that was found, or one below it, may run on any of these CPUs. */
+bool cgroup_may_run_on(const struct targets *targets, const struct workload *cgroup,
+                       const struct cpuset *cpus);
 
 /* Ordered by pid. `previous` may be NULL. */
 workload_list processes_find(struct targets *targets, const char *root,

@@ -1,5 +1,7 @@
 #include "links.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,20 +34,43 @@ struct links {
     struct link items[];
 };
 
+/* The health that tells of an omission, or NULL if it needs none. */
+static struct health *health_of(struct store *store, const struct plan_omission *item)
+{
+    const struct health *known =
+        store_find_health(store, item->scope, item->pmu, item->slots ? "topdown" : item->name);
+    if (item->is_metric) /* where top-down is down as a whole, its formulas go without saying */
+        return item->slots && known && known->lasting
+                   ? NULL
+                   : store_metric_health(store, item->scope, item->pmu, item->name, item->help);
+    return item->made_good && known
+               ? NULL
+               : store_declare_health(store, item->scope, item->pmu, item->name,
+                                      item->section->name, item->help);
+}
+
+static struct health *formula_health(struct store *store, const struct plan_formula *formula)
+{
+    return formula->slots ? store_find_health(store, formula->scope, formula->pmu, "topdown")
+                          : store_metric_health(store, formula->scope, formula->pmu, formula->name,
+                                                formula->help);
+}
+
 void links_declare_health(struct store *store, const struct plan *plan)
 {
     store_clear_family(store, &family_event_up);
+    store_clear_family(store, &family_metric_up);
     ARRAY_FOR_EACH (group, &plan->groups)
         ARRAY_FOR_EACH (item, &(*group)->exports)
             store_declare_health(store, (*group)->scope, item->event.pmu, item->event.label,
                                  (*group)->name, item->help)
                 ->required |= (*group)->required;
+    ARRAY_FOR_EACH (formula, &plan->formulas)
+        formula_health(store, *formula);
     ARRAY_FOR_EACH (item, &plan->omissions) {
-        if (item->is_metric ||
-            (item->made_good && store_find_health(store, item->scope, item->pmu, item->name)))
+        struct health *health = health_of(store, item);
+        if (!health)
             continue;
-        struct health *health = store_declare_health(store, item->scope, item->pmu, item->name,
-                                                     item->section->name, item->help);
         health->lasting = true;
         health->problem = item->cause;
         health->why = item->why;
@@ -55,15 +80,34 @@ void links_declare_health(struct store *store, const struct plan *plan)
 struct linker {
     struct store *store;
     const struct attachment *at;
+    struct owners *owners;
     struct arena scratch;
     ARRAY(struct link) links;
 };
 
+/* Whether this group's selection is the first to feed the series on this CPU. */
+static bool owns(const struct linker *linker, const struct series *series)
+{
+    struct owners *owners = linker->owners;
+    if (!owners)
+        return true;
+    const char *selection = linker->at->group->section->selection;
+    const char *key = arena_printf(&owners->arena, "%p %d", (const void *)series, linker->at->cpu);
+    const char *owner = map_get(&owners->by_series_and_cpu, key);
+    if (!owner)
+        map_put(&owners->arena, &owners->by_series_and_cpu, key, selection);
+    return !owner || text_equal(owner, selection);
+}
+
 static void add_link(struct linker *linker, struct part part, struct link link)
 {
     part.id.target = part.id.target ? part.id.target : &linker->at->target;
-    if ((link.series = store_add_part(linker->store, &part)))
+    if (!(link.series = store_add_part(linker->store, &part)))
+        return;
+    if (owns(linker, link.series))
         ARRAY_APPEND(&linker->scratch, &linker->links, link);
+    else
+        store_remove_part(linker->store, link.series);
 }
 
 static bool covers(const struct cpuset *cpus, const struct attachment *at)
@@ -79,12 +123,12 @@ static void link_export(struct linker *linker, const struct plan_export *export,
                            .labels = {event->pmu, event->label}};
     struct health *health =
         store_find_health(linker->store, group->scope, event->pmu, event->label);
-    add_link(linker, (struct part){id, event->scale, group->section->selection, .health = health},
+    add_link(linker, (struct part){id, event->scale, .health = health},
              (struct link){.member = (uint32_t) export->member,
                            event->snapshot ? AMOUNT_LEVEL : AMOUNT_SCALED});
     id.family = &family_raw_events;
     if (raw && !event->snapshot)
-        add_link(linker, (struct part){id, 1, .owner = group->section->selection},
+        add_link(linker, (struct part){id, .scale = 1},
                  (struct link){.member = (uint32_t) export->member, AMOUNT_RAW});
 }
 
@@ -92,21 +136,20 @@ static void link_input(struct linker *linker, const struct plan_formula *formula
                        const struct plan_source *source, uint64_t now)
 {
     const struct target machine = target_unlabelled(formula->scope);
-    struct part part = {.owner = formula->section->selection, .formula = formula, .since = now};
+    struct part part = {
+        .health = formula_health(linker->store, formula), .formula = formula, .since = now};
     part.id =
         (struct series_id){&family_metric, formula->machine_wide ? &machine : NULL,
                            .labels = {formula->pmu, formula->mode, formula->name, formula->detail}};
-    if (formula->slots) {
+    if (formula->slots)
         part.id.family = formula->detail ? &family_detail_slots : &family_slots;
-        part.health = store_find_health(linker->store, formula->scope, formula->pmu, "topdown");
-    }
     add_link(linker, part, (struct link){NULL, source, (uint32_t)source->member, AMOUNT_INPUT});
 }
 
 struct links *links_new(struct store *store, const struct plan *plan, const struct attachment *at,
-                        uint64_t now, struct links *neighbour)
+                        uint64_t now, struct links *neighbour, struct owners *owners)
 {
-    struct linker linker = {store, .at = at};
+    struct linker linker = {store, at, .owners = owners};
     ARRAY_FOR_EACH (export, &at->group->exports)
         if (!export->health_only && covers(export->cpus, at))
             link_export(&linker, export, plan->settings.raw);

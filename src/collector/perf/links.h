@@ -4,17 +4,25 @@
 #include "../scaling.h"
 #include "series/store.h"
 
-/* Replaces every pmu_event_up with this plan's. Links made before must be freed before the next
- * reading. */
+/* Replaces every pmu_event_up and pmu_metric_up with this plan's. Links made before must be freed
+ * before the next reading. */
 void links_declare_health(struct store *store, const struct plan *plan);
 
 /* For one open group. */
 struct links;
 
+/* Sections with different selections can match one workload. On each CPU, the first of them feeds a
+ * series, so that the series has every CPU that any of them counts, and has it once. */
+struct owners {
+    struct arena arena;
+    struct map by_series_and_cpu;
+};
+
 /* Declares the group's parts, which count from `now`. A workload's groups on many CPUs have the
- * same links, so this shares those of `neighbour` if it can. That may be NULL. */
+ * same links, so this shares those of `neighbour` if it can. That may be NULL, and so may `owners`
+ * where only one section matches. */
 struct links *links_new(struct store *store, const struct plan *plan, const struct attachment *at,
-                        uint64_t now, struct links *neighbour);
+                        uint64_t now, struct links *neighbour, struct owners *owners);
 
 /* Takes the parts back. */
 void links_free(struct links *links, struct store *store);

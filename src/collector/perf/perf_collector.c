@@ -188,6 +188,7 @@ static void link_context(struct store *store, const struct plan *plan, struct co
                          uint64_t now)
 {
     struct links *last = NULL;
+    struct owners owners = {0};
     ARRAY_FOR_EACH (group, &context->groups) {
         open_group_shed(group->open, group->at.group);
         const struct open_group *timer = NULL;
@@ -195,9 +196,11 @@ static void link_context(struct store *store, const struct plan *plan, struct co
             if (context->groups.items[i].at.group == group->at.group->timer)
                 timer = context->groups.items[i].open;
         open_group_set_timer(group->open, timer);
-        last = group->links = links_new(store, plan, &group->at, now, last);
+        last = group->links = links_new(store, plan, &group->at, now, last,
+                                        context->workloads.count > 1 ? &owners : NULL);
         group->carried = false;
     }
+    arena_free(&owners.arena);
 }
 
 static void unlink_state(struct store *store, const struct perf_state *state)

@@ -36,10 +36,13 @@ function drawHeader({ version, machine }) {
     .join(" · ");
 }
 
-function drawNotices({ events, skipped }) {
+function drawNotices({ events, metrics, skipped, unmatched }) {
   const causes = new Map();
   for (const event of events.filter(({ message }) => message)) {
     entry(causes, event.message, new Set()).add(event.event);
+  }
+  for (const { metric, message, reason } of metrics) {
+    if (message && reason !== "undefined") entry(causes, message, new Set()).add(metric);
   }
   const notice = (title, text) =>
     html("div", "notice", html("strong", "", title), html("p", "", text));
@@ -48,9 +51,13 @@ function drawNotices({ events, skipped }) {
     return notice(`Not counting ${[...names].slice(0, 8).join(", ")}${more}`, message);
   });
   for (const { scope, reason, count } of skipped.filter((row) => row.count)) {
+    const verb = reason === "uncounted_cpus" ? "Counting only part of" : "Skipping";
     notices.push(
-      notice(`Skipping ${plural(count, `${scope} target`)}`, `Reason: ${spaced(reason)}`),
+      notice(`${verb} ${plural(count, `${scope} target`)}`, `Reason: ${spaced(reason)}`),
     );
+  }
+  for (const { scope, section, pattern } of unmatched) {
+    notices.push(notice(`No ${scope} matches ${pattern}`, `In [group ${section}]`));
   }
   fill(byId("notices"), notices);
   return new Set([...causes.keys()].slice(0, MOST_NOTICES));

@@ -14,3 +14,10 @@ workload_list processes_find(struct targets *targets, const char *root,
     (void)targets, (void)root, (void)section, (void)previous;
     return (workload_list){0};
 }
+
+bool cgroup_may_run_on(const struct targets *targets, const struct workload *cgroup,
+                       const struct cpuset *cpus)
+{
+    (void)targets, (void)cgroup, (void)cpus;
+    return false;
+}

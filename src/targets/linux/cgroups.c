@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOUNT_POINT_FIELD = 4, DEEPEST = 64 };
+enum { MOUNT_POINT_FIELD = 4 };
 
 /* mountinfo writes a space as \040. */
 static const char *unescape(struct arena *arena, const char *field)
@@ -107,11 +107,12 @@ static string_list list_children(struct walk *walk, const char *path)
     return children;
 }
 
-static void descend(struct walk *walk, const char *path, size_t index, size_t depth)
+/* Each call has a longer path or a later part, and PATH_MAX bounds both. */
+static void descend(struct walk *walk, const char *path, size_t index)
 {
     struct arena *scratch = &walk->scratch;
     const char *state = arena_printf(scratch, "%zu%s", index, path);
-    if (depth > DEEPEST || map_get(&walk->visited, state))
+    if (map_get(&walk->visited, state))
         return;
     map_put(scratch, &walk->visited, state, state);
     if (index == walk->parts.count) {
@@ -121,24 +122,28 @@ static void descend(struct walk *walk, const char *path, size_t index, size_t de
     const char *part = walk->parts.items[index];
     if (!strpbrk(part, "*?[")) {
         if (text_equal(part, "."))
-            descend(walk, path, index + 1, depth + 1);
+            descend(walk, path, index + 1);
         else if (!text_equal(part, ".."))
-            descend(walk, arena_printf(scratch, "%s/%s", path, part), index + 1, depth + 1);
+            descend(walk, arena_printf(scratch, "%s/%s", path, part), index + 1);
         return;
     }
     /* "**" spans any number of levels; at the end, at least one, so that it leaves the parent out.
      */
     bool any_depth = text_equal(part, "**");
     if (any_depth && index + 1 < walk->parts.count)
-        descend(walk, path, index + 1, depth + 1);
+        descend(walk, path, index + 1);
     const string_list children = list_children(walk, path);
     ARRAY_FOR_EACH (child, &children) {
         if (fnmatch(part, *child, FNM_NOESCAPE) != 0) /* systemd's names hold backslashes */
             continue;
         const char *below = arena_printf(scratch, "%s/%s", path, *child);
-        descend(walk, below, index + 1, depth + 1);
+        if (strlen(walk->targets->cgroup_root) + strlen(below) >= PATH_MAX) {
+            walk->targets->skipped[SCOPE_CGROUP][SKIP_PATH_LENGTH]++;
+            continue;
+        }
+        descend(walk, below, index + 1);
         if (any_depth)
-            descend(walk, below, index, depth + 1);
+            descend(walk, below, index);
     }
 }
 
@@ -158,6 +163,9 @@ workload_list cgroups_find(struct targets *targets, const char *root,
                   "%sno cgroup2 or perf_event hierarchy is mounted at %s/sys/fs/cgroup; mount one, "
                   "or in a container pass the host's with --path.rootfs",
                   section->origin, root);
+        ARRAY_FOR_EACH (pattern, &section->cgroups)
+            ARRAY_APPEND(&targets->arena, &targets->patterns,
+                         (struct pattern_matches){section, *pattern, 0});
         return (workload_list){0};
     }
     struct walk walk = {.targets = targets, .section = section};
@@ -169,7 +177,10 @@ workload_list cgroups_find(struct targets *targets, const char *root,
         walk.parts = text_split(&walk.scratch, *pattern + skipped, "/");
         walk.visited = (struct map){0};
         walk.matches = 0;
-        descend(&walk, "", 0, 0);
+        if (strlen(*pattern) < PATH_MAX)
+            descend(&walk, "", 0);
+        ARRAY_APPEND(&targets->arena, &targets->patterns,
+                     (struct pattern_matches){section, *pattern, walk.matches});
         if (!walk.matches)
             notes_add(&targets->notes, LOG_LEVEL_WARN,
                       "%sno cgroup below %s matches \"%s\" yet; each rescan looks again",
@@ -178,4 +189,31 @@ workload_list cgroups_find(struct targets *targets, const char *root,
     arena_free(&walk.scratch);
     ARRAY_SORT(&walk.found, compare_names);
     return walk.found;
+}
+
+static bool lists_any(const char *list, const struct cpuset *cpus)
+{
+    struct cpuset listed;
+    struct error ignored;
+    return !cpuset_parse(&listed, list, &ignored) || cpuset_overlaps(&listed, cpus);
+}
+
+/* A cgroup without the cpuset controller has the CPUs of its nearest ancestor with it. CPUs that
+ * are handed to a partition below a cgroup leave its effective set, but are still its own. */
+bool cgroup_may_run_on(const struct targets *targets, const struct workload *cgroup,
+                       const struct cpuset *cpus)
+{
+    size_t top = strlen(targets->cgroup_root);
+    if (!cgroup->dir[top])
+        return true;
+    struct arena scratch = {0};
+    char *dir = arena_strdup(&scratch, cgroup->dir);
+    const char *exclusive = file_text(&scratch, "%s/cpuset.cpus.exclusive.effective", dir);
+    const char *effective;
+    while (!(effective = file_text(&scratch, "%s/cpuset.cpus.effective", dir)) && dir[top])
+        *strrchr(dir, '/') = '\0';
+    bool may =
+        !effective || lists_any(effective, cpus) || (exclusive && lists_any(exclusive, cpus));
+    arena_free(&scratch);
+    return may;
 }

@@ -61,7 +61,7 @@ static void find_by_name(struct targets *targets, const char *root,
                          const struct plan_section *section, workload_list *found)
 {
     struct arena scratch = {0};
-    bool *matched = arena_alloc(&scratch, section->processes.count);
+    size_t *matches = arena_alloc(&scratch, section->processes.count * sizeof *matches);
     const string_list entries = file_list(&scratch, "%s/proc", root);
     ARRAY_FOR_EACH (entry, &entries) {
         struct arena own = {0};
@@ -70,18 +70,23 @@ static void find_by_name(struct targets *targets, const char *root,
         if (isdigit((unsigned char)**entry) &&
             read_process(&own, root, (int)strtol(*entry, NULL, 10), &process))
             for (size_t i = 0; i < section->processes.count; i++)
-                if (strncmp(section->processes.items[i], process.command, COMMAND_LENGTH) == 0)
-                    wanted = matched[i] = true;
+                if (strncmp(section->processes.items[i], process.command, COMMAND_LENGTH) == 0) {
+                    matches[i]++;
+                    wanted = true;
+                }
         if (wanted)
             ARRAY_APPEND(&targets->arena, found,
                          describe(&targets->arena, root, section, &process));
         arena_free(&own);
     }
-    for (size_t i = 0; i < section->processes.count; i++)
-        if (!matched[i])
+    for (size_t i = 0; i < section->processes.count; i++) {
+        ARRAY_APPEND(&targets->arena, &targets->patterns,
+                     (struct pattern_matches){section, section->processes.items[i], matches[i]});
+        if (!matches[i])
             notes_add(&targets->notes, LOG_LEVEL_WARN,
                       "%sno process is named \"%s\" yet; each rescan looks again", section->origin,
                       section->processes.items[i]);
+    }
     arena_free(&scratch);
 }
 
@@ -165,7 +170,10 @@ workload_list processes_find(struct targets *targets, const char *root,
 
     struct workload named;
     struct error err;
-    if (!find_by_pid_file(arena, root, section, previous, &named, &err)) {
+    bool alive = find_by_pid_file(arena, root, section, previous, &named, &err);
+    ARRAY_APPEND(arena, &targets->patterns,
+                 (struct pattern_matches){section, section->pid_file, alive});
+    if (!alive) {
         notes_add(&targets->notes, LOG_LEVEL_WARN, "%spid_file %s; each rescan tries again",
                   section->origin, err.text);
         return found;

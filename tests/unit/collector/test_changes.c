@@ -21,7 +21,7 @@ TEST(isolated_cpus_are_never_touched_unless_asked_for)
     rig_pass(1);
     for (int cpu = 0; cpu < 4; cpu++)
         assert_int_equal(simulator_opens_on(rig.simulator, cpu) > 0, cpu == 1);
-    assert_near(rig_value("pmu_targets_skipped", "reason=isolated"), 3, 0);
+    assert_near(rig_value("pmu_targets_skipped", "scope=cpu reason=isolated"), 3, 0);
     rig_load("[collector]\nisolated = count\n[group g]\nevents = cycles");
     rig_pass(1);
     assert_int_equal(rig_count(EVENTS, ""), 16);

@@ -52,7 +52,8 @@ TEST(status_has_the_events_in_the_file_s_order_and_only_the_machine_s_series)
     rig_load("[group g]\nevents = r2, r1\n[group c]\ncgroups = /\nevents = cs");
     const char *status = poll_after(8);
     assert_field(status, "skipped",
-                 "[{\"scope\": \"cpu\", \"reason\": \"isolated\", \"count\": 1}]");
+                 "[{\"scope\": \"cpu\", \"reason\": \"isolated\", \"count\": 1},"
+                 " {\"scope\": \"cgroup\", \"reason\": \"uncounted_cpus\", \"count\": 1}]");
     json_t *document = json_loads(status, 0, NULL);
     const char *event, *group;
     int up, cpus;

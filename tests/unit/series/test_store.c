@@ -34,7 +34,7 @@ static struct series *add_part(const struct family *family, const char *cgroup, 
     struct target target = target_unlabelled(cgroup ? SCOPE_CGROUP : SCOPE_CPU);
     target.name = cgroup;
     const struct series_id id = {family, &target, .labels = {"cpu", event}};
-    return store_add_part(store, &(struct part){id, 1, "owner", .health = health});
+    return store_add_part(store, &(struct part){id, 1, .health = health});
 }
 
 static void report(struct series *series, wide amount, enum part_state state)
@@ -155,17 +155,6 @@ TEST(gauge_is_the_sum_of_the_latest_reports)
         publish();
     }
     assert_near(sample_value(find(frame, "pmu_cpu_level")), 32, 0);
-}
-
-TEST(series_takes_parts_from_its_first_owner_alone)
-{
-    struct series *sum = add_part(&family_events, NULL, "cycles");
-    const struct target machine = target_unlabelled(SCOPE_CPU);
-    const struct part other = {
-        {&family_events, &machine, .labels = {"cpu", "cycles"}}, 1, .owner = "other"};
-    assert_null(store_add_part(store, &other));
-    store_remove_part(store, sum);
-    assert_ptr_equal(store_add_part(store, &other), sum);
 }
 
 TEST(ended_workload_shows_its_totals_until_its_grace_ends_and_then_starts_again)
@@ -296,7 +285,6 @@ int main(void)
         STORE_TEST(workload_that_ran_uncounted_is_no_zero_once_it_is_idle),
         STORE_TEST(health_tells_a_failure_rather_than_a_wait_and_the_plan_s_problem_above_all),
         STORE_TEST(gauge_is_the_sum_of_the_latest_reports),
-        STORE_TEST(series_takes_parts_from_its_first_owner_alone),
         STORE_TEST(ended_workload_shows_its_totals_until_its_grace_ends_and_then_starts_again),
         STORE_TEST(series_stay_bounded_under_endless_churn_and_the_oldest_go_first),
         STORE_TEST(frame_holds_still_and_outlives_its_series_and_its_store),
