@@ -70,7 +70,8 @@ void write_file(const char *content, const char *path_format, ...)
 {
     va_list arguments;
     va_start(arguments, path_format);
-    char *path = arena_vprintf(&test_arena, path_format, arguments);
+    struct arena scratch = {0};
+    char *path = arena_vprintf(&scratch, path_format, arguments);
     va_end(arguments);
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -78,6 +79,7 @@ void write_file(const char *content, const char *path_format, ...)
         *slash = '/';
     }
     FILE *file = fopen(path, "we");
+    arena_free(&scratch);
     assert_non_null(file);
     fputs(content, file);
     assert_int_equal(fclose(file), 0);

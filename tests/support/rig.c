@@ -34,15 +34,20 @@ void rig_rewrite(const char *machine, const char *options)
     assert_int_equal(system(command), 0); // NOLINT(cert-env33-c): the test's own text
 }
 
-void rig_begin(const char *machine, const char *options, const char *scenario)
+void rig_begin_at(const char *root, const char *scenario)
 {
-    rig = (struct rig){.now = 1000 * SECOND, .descriptor_limit = 1 << 20};
-    rig.root =
-        options ? temporary_folder() : arena_printf(&test_arena, MACHINES_DIR "/%s", machine);
-    if (options)
-        rig_rewrite(machine, options);
+    rig = (struct rig){.root = root, .now = 1000 * SECOND, .descriptor_limit = 1 << 20};
     rig.simulator = simulator_new(&rig_clock);
     rig_command(scenario);
+}
+
+void rig_begin(const char *machine, const char *options, const char *scenario)
+{
+    rig_begin_at(options ? temporary_folder()
+                         : arena_printf(&test_arena, MACHINES_DIR "/%s", machine),
+                 scenario);
+    if (options)
+        rig_rewrite(machine, options);
 }
 
 int rig_end(void **state UNUSED)

@@ -22,6 +22,10 @@ extern struct rig rig;
 /* `machine` is a name from machines.py. `options`, if not NULL, are keyword arguments of its
  * write(), and give the test a tree of its own. */
 void rig_begin(const char *machine, const char *options, const char *scenario);
+
+/* On a tree that is there already. */
+void rig_begin_at(const char *root, const char *scenario);
+
 int rig_end(void **state);
 #define RIG_TEST(name) cmocka_unit_test_teardown(name, rig_end)
 
