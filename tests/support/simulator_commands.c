@@ -60,19 +60,21 @@ static bool set_switch(struct simulator *simulator, const char *name, const char
 static bool obey(struct simulator *simulator, const char *const *words, size_t count)
 {
     const char *name = words[0];
-    struct rule rule = {name, count > 1 ? words[1] : "", "", count > 2 ? number(words[2]) : 0, 0};
+    struct rule rule = {name, count > 1 ? words[1] : "", "",
+                        .value = count > 2 ? number(words[2]) : 0};
     if (count == 3 && text_equal(name, "running")) {
         simulator->running_cgroup = words[1];
         simulator->running_pid = (int)rule.value;
         return true;
     }
     if (count == 4 && (text_equal(name, "rate") || text_equal(name, "refuse")))
-        rule = (struct rule){name, words[1], words[2], number(words[3]), 0};
+        rule = (struct rule){name, words[1], words[2], .value = number(words[3])};
     else if (count == 4 && text_equal(name, "counters"))
         rule.second_value = number(words[3]);
     else if (count != 3 || !(text_equal(name, "steal") || text_equal(name, "busy") ||
                              text_equal(name, "residency") || text_equal(name, "constraints")))
         return count == 2 ? set_switch(simulator, name, words[1]) : text_equal(name, "rewind");
+    rule.by_config = text_to_u64(rule.event, &rule.config);
     ARRAY_APPEND(&simulator->arena, &simulator->rules, rule);
     return true;
 }

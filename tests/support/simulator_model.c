@@ -20,19 +20,22 @@ struct counters {
 
 typedef ARRAY(struct counter_group *) group_list;
 
+static bool rule_names(const struct rule *rule, const struct member *member)
+{
+    return rule->by_config ? rule->config == member->config
+                           : text_matches(rule->event, member->label);
+}
+
 const struct rule *model_rule(const struct simulator *simulator, const char *kind, const char *pmu,
                               const struct member *member)
 {
-    const struct rule *found = NULL;
-    ARRAY_FOR_EACH (rule, &simulator->rules) {
-        uint64_t config;
-        if (text_equal(rule->kind, kind) && text_matches(rule->pmu, pmu) &&
-            (!member ||
-             (text_to_u64(rule->event, &config) ? config == member->config
-                                                : text_matches(rule->event, member->label))))
-            found = rule;
+    for (size_t i = simulator->rules.count; i-- > 0;) {
+        const struct rule *rule = &simulator->rules.items[i];
+        if (*rule->kind == *kind && text_equal(rule->kind, kind) &&
+            (!member || rule_names(rule, member)) && text_matches(rule->pmu, pmu))
+            return rule;
     }
-    return found;
+    return NULL;
 }
 
 static double rule_value(const struct rule *rule, double fallback)
@@ -105,6 +108,9 @@ static void apply_rules(const struct simulator *simulator, struct counter_group 
         group->cpu < 0
             ? rule_value(model_rule(simulator, "residency", group->members[0].pmu, NULL), 1)
             : 1;
+    if (group->rules_seen == simulator->rules.count + 1)
+        return;
+    group->rules_seen = simulator->rules.count + 1;
     for (struct member *member = group->members; member < group->members + group->count; member++)
         member->rate = rule_value(model_rule(simulator, "rate", member->pmu, member),
                                   text_ends_with(member->label, "-clock") ? 1e9 : 1e6);

@@ -11,6 +11,8 @@ enum { SLOTS_COUNTER = 3, NO_FIXED_COUNTER = -1, NO_COUNTER = -2 };
 struct rule {
     const char *kind, *pmu, *event;
     double value, second_value;
+    bool by_config; /* `event` is a number, which is: */
+    uint64_t config;
 };
 
 struct member {
@@ -37,7 +39,8 @@ struct counter_group {
     int cpu;
     bool pinned, uncore, frozen;
     double busy, residency;
-    bool *turns; /* whether it runs, for each tick of the rotation */
+    size_t rules_seen; /* 1 more than the number of rules when its rates were looked up */
+    bool *turns;       /* whether it runs, for each tick of the rotation */
     size_t turn_count;
     uint64_t updated;
     double enabled, running;
