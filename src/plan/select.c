@@ -268,6 +268,7 @@ struct requests select_requests(struct arena *kept, struct arena *scratch,
                                 struct notes *notes)
 {
     struct selector at = {.request = request, .kept = kept, .scratch = scratch, .notes = notes};
+    at.known_rows = ARENA_NEW(scratch, struct map);
     ARRAY_FOR_EACH (pmu, &request->machine->pmus)
         if (pmu->kind == PMU_CORE)
             ARRAY_APPEND(scratch, &at.cores, pmu);

@@ -170,7 +170,14 @@ void requests_extend(struct arena *arena, request_list *list, const request_list
 
 preset_rows select_rows(const struct selector *at, const struct preset *preset)
 {
-    return preset_rows_on(at->scratch, preset, at->core, at->request->resolver);
+    const char *key =
+        arena_printf(at->scratch, "%s/%s", preset->name, at->core ? at->core->name : "");
+    const preset_rows *known = map_get(at->known_rows, key);
+    if (known)
+        return *known;
+    const preset_rows rows = preset_rows_on(at->scratch, preset, at->core, at->request->resolver);
+    map_put(at->scratch, at->known_rows, key, arena_copy(at->scratch, &rows, sizeof rows));
+    return rows;
 }
 
 const struct preset_row *select_row(const struct selector *at, const char *name,

@@ -10,6 +10,7 @@ struct selector {
     const struct plan_request *request;
     struct arena *kept, *scratch;
     struct notes *notes;
+    struct map *known_rows; /* each preset's on each type of core, as finding them reads sysfs */
     ARRAY(const struct pmu *) cores; /* the core PMUs, or one NULL */
     struct section_request *section; /* gains the requests */
     const struct pmu *core;          /* if set, events of other core PMUs are left out */
