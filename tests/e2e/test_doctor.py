@@ -229,6 +229,27 @@ def test_a_low_descriptor_limit_is_named_with_the_number_needed(scenario, tmp_pa
     assert "2-3" in check(report, "isolated")["detail"]
 
 
+@pytest.mark.parametrize("pods, fits", [(3, True), (200, False)])
+def test_doctor_and_check_agree_on_whether_the_pods_fit(pods, fits, tmp_path):
+    root = machines.write("skylake", tmp_path, cpus=48)
+    for pod in range(pods):
+        (root / f"sys/fs/cgroup/pod{pod}").mkdir(parents=True)
+    (root / "sys/fs/cgroup/cgroup.procs").touch()
+    config = tmp_path / "pmu.ini"
+    config.write_text("[group host]\nevents = cs\n"
+                      "[group pods]\ncgroups = /pod*\nmax_targets = 200\n"
+                      "events = cycles, instructions\n")
+    flags = root_flag(root), "-c", config
+    options = dict(simulated(),
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+    needed = 48 + pods * 48 * 2
+    report, checked = doctor(*flags, **options), run("check", "--json", *flags, **options)
+    assert f" {needed}," in check(report, "descriptors")["detail"]
+    assert ("descriptors" not in problems(report)) == fits
+    plan = json.loads(checked.stdout)
+    assert (plan["descriptors"], plan["ok"], checked.returncode) == (needed, fits, int(not fits))
+
+
 def record(folder, *flags):
     assert run("doctor", "--record", folder / "machine.tar", *flags).returncode == 0
     return unpack(folder / "machine.tar", folder / "recorded")

@@ -111,6 +111,13 @@ def test_event_that_is_down_shows_its_remedy_and_markup_stays_text(simulate, pag
     assert page.texts("#events code") == ["cycles"]
 
 
+def test_metric_that_is_down_and_pattern_that_matches_nothing_are_noticed(simulate, page):
+    config = GROUP + "metrics = tma_dram_bound\n[group db]\nprocesses = postgres\nevents = cs\n"
+    page.open(simulate("zen4", "", config).base_url)
+    page.wait_for_text(".notice", "Not counting tma_dram_bound")
+    page.wait_for_text(".notice", "No process matches postgres")
+
+
 def test_page_works_behind_a_password_and_says_when_the_exporter_is_gone(simulate, page, tmp_path):
     (tmp_path / "users").write_text(htpasswd("a", "secret"))
     exporter = simulate("no_pmu", "", f"{GROUP}[server]\nusers_file = {tmp_path / 'users'}\n")
