@@ -78,7 +78,7 @@ static struct model {
     {"alderlake", .known_slots = "cpu_core", 4},
     {"zen4", "amd_l3/event=0x21/", "amd_l3", "cpu", .categories = 5},
     {"skylake", .known_slots = "", 4},
-    {"neoverse_n1", .known_slots = ""},
+    {"neoverse_n1", .known_slots = "", .topdown_exports = 1U << CYCLES},
     {"big_little", .known_slots = "", .topdown_exports = 1U << CYCLES},
 };
 
@@ -233,6 +233,7 @@ static bool load_file(void)
     }
     file.count = 1 + draw(MOST_SECTIONS);
     struct buffer text = {0};
+    unsigned in_scope[SCOPE_COUNT] = {0};
     buffer_printf(&text,
                   "[collector]\nmin_interval = 0\ncpus = %s\naggregate = %s\nisolated = %s\n"
                   "[metric ratio]\nexpr = r11 / r12\nwindow = 1s\n"
@@ -248,7 +249,11 @@ static bool load_file(void)
             file.sections[i].asks |= 1U << draw(UNCORE);
         print_section(&text, &file.sections[i], i);
         world.troubled |= file.sections[i].pinned || file.sections[i].together;
+        in_scope[file.sections[i].scope]++;
     }
+    /* The planner cannot know that two sections match one workload, which can starve a process. */
+    world.troubled |=
+        in_scope[SCOPE_PROCESS] > 1 || (in_scope[SCOPE_PROCESS] && in_scope[SCOPE_CGROUP] > 1);
     tell(buffer_text(&text));
     enum status status = rig_try_load(buffer_text(&text));
     buffer_free(&text);
@@ -617,8 +622,8 @@ static void begin_case(uint64_t seed)
     rig.descriptor_limit = draw(4) ? PLENTY : 24 + draw(300);
     tell(TEXT("%s, isolated \"%s\", %zu descriptors", model->name, cpu_list(world.isolated),
               rig.descriptor_limit));
-    unsigned general = 2 + draw(7), fixed = 3 * draw(2);
-    command(TEXT("counters * %u %u", general, fixed));
+    unsigned general = 2 + draw(7);
+    command(TEXT("counters * %u %u", general, 3 * draw(2)));
     if (draw(2))
         command(TEXT("running */c0 %d", FIRST_PID));
     world.troubled = rig.descriptor_limit < PLENTY;
@@ -646,7 +651,8 @@ static void run_steps(void)
 {
     rig.frame = pass(0);
     for (int step = 0; step < STEPS; step++) {
-        for (unsigned changes = draw(3); changes > 0; changes--)
+        /* The truth is steady within a step, so nothing changes once its time has begun. */
+        for (unsigned changes = draw(3); changes > 0 && rig.now == rig.frame->time; changes--)
             draw_change();
         if (!draw(4)) {
             const struct frame *glimpse = pass((1 + draw(20)) * MILLISECOND);
