@@ -626,7 +626,9 @@ static void begin_case(uint64_t seed)
     command(TEXT("counters * %u %u", general, 3 * draw(2)));
     if (draw(2))
         command(TEXT("running */c0 %d", FIRST_PID));
-    world.troubled = rig.descriptor_limit < PLENTY;
+    /* On a hybrid, a process's timer leaves one of two counters, which cannot be shared. */
+    world.troubled =
+        rig.descriptor_limit < PLENTY || (general == 2 && machine_core_pmus(model->machine) > 1);
     set_load(1);
     for (unsigned i = 0; i < CGROUPS + PROCESSES; i++)
         if (draw(3))
