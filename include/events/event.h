@@ -20,7 +20,7 @@ struct event {
 
     enum unit unit;
     double scale;         /* from counts to the base unit; 1 for plain counts */
-    double formula_scale; /* from counts to what perf's formulas expect: sysfs's own .scale */
+    double formula_scale; /* from counts to what a formula with `units = base` gets */
     bool snapshot;        /* a level, not a count */
     bool per_package;
     bool fires_in_user_mode; /* a system-call tracepoint or a uprobe, which :u still counts */
@@ -35,6 +35,10 @@ typedef ARRAY(struct event) event_list;
 
 /* Whether the kernel would count the same thing for both. */
 bool event_same_encoding(const struct event *left, const struct event *right);
+
+/* The length of what the names of like units have in common: all but the number at the end, as in
+ * uncore_imc_3, arm_dmc620_10008c000 and hisi_sccl1_ddrc0. */
+size_t pmu_stem_length(const char *name);
 
 /* "seconds", "bytes", "joules" or "". */
 const char *unit_name(enum unit unit);

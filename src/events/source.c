@@ -50,6 +50,29 @@ const char *resolver_entry(struct resolver *resolver, const struct pmu *pmu, con
     return NULL;
 }
 
+/* A unit's number is decimal, or an address in hexadecimal. As in perf, an address has at least
+ * three digits, so that the "df" of amd_df is none. */
+static bool is_unit_number(const char *text)
+{
+    size_t length = strlen(text);
+    return length && strspn(text, length > 2 ? "0123456789abcdefABCDEF" : "0123456789") == length;
+}
+
+size_t pmu_family_length(const char *name)
+{
+    const char *last = strrchr(name, '_');
+    return last && last > name && is_unit_number(last + 1) ? (size_t)(last - name) : strlen(name);
+}
+
+size_t pmu_stem_length(const char *name)
+{
+    size_t length = pmu_family_length(name);
+    if (!name[length])
+        while (length && isdigit((unsigned char)name[length - 1]))
+            length--;
+    return length;
+}
+
 /* "imc" covers imc_0 and imc0, but neither imc_free_running_0 nor, as "imc_1", imc_10. */
 static bool is_instance_of(const char *kind, const char *name)
 {
@@ -61,7 +84,7 @@ static bool is_instance_of(const char *kind, const char *name)
         number++;
     else if (isdigit((unsigned char)kind[length - 1]))
         return false;
-    return *number && !number[strspn(number, "0123456789")];
+    return is_unit_number(number);
 }
 
 bool pmu_name_matches(const char *pattern, const char *name)

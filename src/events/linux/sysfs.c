@@ -40,10 +40,7 @@ static bool encode_entry(struct event_query *query, const struct pmu *pmu, const
 /* The name without its instance number: uncore_imc for uncore_imc_3. */
 static const char *pmu_family(struct arena *arena, const char *name)
 {
-    const char *number = strrchr(name, '_');
-    bool numbered =
-        number && number > name && number[1] && !number[1 + strspn(number + 1, "0123456789")];
-    return numbered ? arena_strndup(arena, name, (size_t)(number - name)) : name;
+    return arena_strndup(arena, name, pmu_family_length(name));
 }
 
 static bool fail_unknown_name(struct event_query *query, const struct pmu *pmu, const char *name)

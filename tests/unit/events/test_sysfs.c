@@ -95,6 +95,17 @@ TEST(unit_one_is_not_unit_ten)
     assert_int_equal(lookup_one("cha_1/config=1/").type, 11);
 }
 
+TEST(a_hexadecimal_suffix_has_three_digits_or_more)
+{
+    const char *root = root_of_cpu("GenuineIntel-6-55-4");
+    const char *const names[] = {"smmuv3_pmcg_ff88840", "smmuv3_pmcg_100020", "smmuv3_pmcg_abc",
+                                 "smmuv3_pmcg_cf", "smmuv3_pmcg_root_0"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        write_pmu_file(root, arena_printf(&test_arena, "%s/type", names[i]), "11");
+    lookup_on(root, NULL);
+    assert_int_equal(lookup_all("smmuv3_pmcg/config=1/", MODE_ALL).count, 3);
+}
+
 TEST(scales_and_units_become_base_units)
 {
     static const struct {
@@ -214,6 +225,7 @@ int main(void)
         cmocka_unit_test(the_label_is_the_name_term_or_the_events_name_or_the_text_in_lower_case),
         cmocka_unit_test(a_prefix_or_glob_covers_each_numbered_unit_and_no_other_kind),
         cmocka_unit_test(unit_one_is_not_unit_ten),
+        cmocka_unit_test(a_hexadecimal_suffix_has_three_digits_or_more),
         cmocka_unit_test(scales_and_units_become_base_units),
         cmocka_unit_test(snapshot_and_per_package_marks_are_kept),
         cmocka_unit_test(a_parameter_must_be_given),
