@@ -80,6 +80,7 @@ struct config_metric {
     unsigned line;    /* of `expr` */
     const char *expr; /* its syntax is checked */
     uint64_t window;
+    bool perf_units;  /* units = perf */
     const char *help; /* never NULL */
 };
 

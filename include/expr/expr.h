@@ -9,8 +9,9 @@ enum { EXPR_MAX_STEPS = 8192 }; /* values and operations, counting each named fo
 /* What a name in a formula stands for. */
 enum expr_meaning {
     EXPR_UNKNOWN,
-    EXPR_INPUT,   /* an event, or anything else that is measured */
-    EXPR_FORMULA, /* another formula, which is compiled in its place */
+    EXPR_INPUT,        /* an event, or anything else that is measured */
+    EXPR_FORMULA,      /* another formula, which is compiled in its place */
+    EXPR_PERF_FORMULA, /* likewise, but it was written for perf: see `perf_units` below */
 };
 
 /* What the compiler may ask about the machine and its names. Names arrive unescaped and in event
@@ -23,26 +24,34 @@ struct expr_environment {
     double (*literal)(void *context, const char *name);
     bool (*has_event)(void *context, const char *name);
     bool (*cpuid_matches)(void *context, const char *pattern);
+    /* The formula was written for perf. Its events are plain counts, and where it divides a clock
+     * such as the TSC by duration_time, it means the rate of one clock and not of their sum. */
+    bool perf_units;
 };
 
 enum expr_input_kind {
     EXPR_COUNT,        /* the event's count */
     EXPR_SOURCE_COUNT, /* source_count(name): how many PMUs were summed for it */
     EXPR_DURATION,     /* duration_time, in seconds */
+    EXPR_ENABLED,      /* the seconds for which the event was enabled, summed as its count is */
 };
 
 struct expr_input {
     enum expr_input_kind kind;
     const char *name;
-    bool unknown;  /* lookup did not know it; the caller reports that, with a suggestion */
-    size_t offset; /* of the name in the outermost text that brought it in */
+    bool perf_units; /* of the formula that names it */
+    bool unknown;    /* lookup did not know it; the caller reports that, with a suggestion */
+    size_t offset;   /* of the name in the outermost text that brought it in */
 };
 
 /* A compiled formula. A branch that the environment rules out is gone, and so are its inputs. */
 struct expr {
     ARRAY(struct expr_input) inputs; /* distinct, in order of appearance */
     ARRAY(struct expr_step) steps;
+    /* These tell of the parts that were written for perf. */
     bool uses_machine_size; /* depends on a #num_* literal */
+    bool uses_clock_count;  /* takes a clock's count, not its rate, as the time that has passed */
+    bool lacks_duration;    /* divides a ratio by a clock's count, so it assumes one second */
 };
 
 /* Checks the syntax alone. On failure *offset is the byte of `text` at fault. */

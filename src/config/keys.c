@@ -76,6 +76,7 @@ static const struct config_key keys[] = {
 
     METRIC(SINGLE, expr, value_formula),
     METRIC(SINGLE, window, value_period),
+    {SECTION_METRIC, SINGLE, "units", value_units, FIELD(config_metric, perf_units)},
     METRIC(SINGLE, help, value_text),
 };
 

@@ -45,6 +45,15 @@ bool value_isolated(struct config_value *value, void *field, struct error *err)
     return known;
 }
 
+bool value_units(struct config_value *value, void *field, struct error *err)
+{
+    static const char *const names[] = {"base", "perf", NULL};
+    size_t index;
+    bool known = choose(value, names, "base or perf", &index, err);
+    *(bool *)field = index == 1;
+    return known;
+}
+
 bool value_mode(struct config_value *value, void *field, struct error *err)
 {
     size_t index;

@@ -16,7 +16,7 @@ struct config_value {
 typedef bool value_parser(struct config_value *value, void *field, struct error *err);
 
 value_parser value_text, value_path, value_metrics_path, value_formula; /* const char * */
-value_parser value_boolean, value_isolated;                             /* bool */
+value_parser value_boolean, value_isolated, value_units;                /* bool */
 value_parser value_duration, value_period;                              /* uint64_t */
 value_parser value_counters, value_targets;                             /* unsigned */
 value_parser value_mode;                                                /* enum mode */

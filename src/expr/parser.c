@@ -1,5 +1,6 @@
 /* Compiles a formula by recursive descent. Each rule emits its steps and returns the last. A name
  * that stands for another formula is compiled in place, by the same rules. */
+#include "dimension.h"
 #include "steps.h"
 #include "words.h"
 
@@ -24,6 +25,7 @@ struct typed_name {
 struct formula_text {
     const char *name, *text;
     const char *at;
+    bool perf_units;
     struct formula_text *outer;
 };
 
@@ -35,7 +37,8 @@ struct expr_parser {
     size_t name_offset; /* of the latest name in the outermost text */
 
     struct expr draft;
-    struct map formulas, inputs; /* from a name to its step_id */
+    ARRAY(struct dimension) dimensions; /* of each step */
+    struct map formulas, inputs;        /* from a name to its step_id */
 
     bool failed;
     const char *failed_in; /* the name of the formula at fault */
@@ -44,7 +47,8 @@ struct expr_parser {
 };
 
 static step_id parse_conditional(struct expr_parser *parser);
-static step_id parse_formula(struct expr_parser *parser, const char *name, const char *text);
+static step_id parse_formula(struct expr_parser *parser, const char *name, const char *text,
+                             bool perf_units);
 
 /* Keeps the first failure. From then on the text seems to be at its end, so every rule returns. */
 PRINTF_LIKE(3)
@@ -77,7 +81,12 @@ static step_id parser_emit(struct expr_parser *parser, struct expr_step step)
     if (parser->draft.steps.count == EXPR_MAX_STEPS)
         parser_fail(parser, parser->formula->at, "the formula has over %d values and operations",
                     EXPR_MAX_STEPS);
-    return parser->failed ? 0 : steps_add(&parser->arena, &parser->draft, step);
+    if (parser->failed)
+        return 0;
+    step_id id = steps_add(&parser->arena, &parser->draft, step);
+    const struct dimension dimension = dimension_of_last(&parser->draft, parser->dimensions.items);
+    ARRAY_APPEND(&parser->arena, &parser->dimensions, dimension);
+    return id;
 }
 
 static step_id parser_constant(struct expr_parser *parser, double value)
@@ -164,8 +173,8 @@ static step_id parse_literal(struct expr_parser *parser)
     if (!isfinite(value))
         return parser_emit(parser,
                            (struct expr_step){STEP_UNKNOWN_LITERAL, .literal = literal + 1});
-    return parser_emit(parser, (struct expr_step){STEP_CONSTANT, text_starts_with(name, "num_"),
-                                                  .constant = value});
+    bool machine_size = parser->formula->perf_units && text_starts_with(name, "num_");
+    return parser_emit(parser, (struct expr_step){STEP_CONSTANT, machine_size, .constant = value});
 }
 
 static bool is_duration(const char *name)
@@ -239,21 +248,50 @@ static step_id remember(struct expr_parser *parser, struct map *map, const char 
     return step;
 }
 
-static step_id use_input(struct expr_parser *parser, const struct typed_name *name,
-                         enum expr_input_kind kind)
+static step_id emit_input(struct expr_parser *parser, struct expr_input input)
 {
-    const char *text = kind == EXPR_DURATION ? "duration_time" : name->text;
-    const char *key = arena_printf(&parser->arena, "%d %s", kind, text);
+    const char *key =
+        arena_printf(&parser->arena, "%d %d %s", input.kind, input.perf_units, input.name);
     const step_id *known = map_get(&parser->inputs, key);
     if (known)
         return *known;
     struct expr_step step = {STEP_INPUT, .input = parser->draft.inputs.count};
-    ARRAY_APPEND(&parser->arena, &parser->draft.inputs,
-                 (struct expr_input){.kind = kind,
-                                     .name = text,
-                                     .unknown = name->meaning == EXPR_UNKNOWN,
-                                     .offset = parser->name_offset});
+    input.offset = parser->name_offset;
+    ARRAY_APPEND(&parser->arena, &parser->draft.inputs, input);
     return remember(parser, &parser->inputs, key, parser_emit(parser, step));
+}
+
+static step_id use_duration(struct expr_parser *parser)
+{
+    return emit_input(parser, (struct expr_input){.kind = EXPR_DURATION, .name = "duration_time"});
+}
+
+static step_id use_event(struct expr_parser *parser, const struct typed_name *name,
+                         enum expr_input_kind kind)
+{
+    return emit_input(parser, (struct expr_input){.kind = kind,
+                                                  .name = name->text,
+                                                  .perf_units = parser->formula->perf_units,
+                                                  .unknown = name->meaning == EXPR_UNKNOWN});
+}
+
+/* Vendors write a frequency as a clock over duration_time, and mean one clock. Its count is a sum
+ * over CPUs or sockets, and a workload's stands still between its runs. So the time that belongs to
+ * the count is the clock's own enabled time, which this puts in the place of duration_time.
+ * A formula that names the machine's size has allowed for the sum itself. */
+static step_id use_one_clock(struct expr_parser *parser, step_id product)
+{
+    while (!parser->failed && dimension_has_clock_rate(&parser->dimensions.items[product]) &&
+           parser->formula->perf_units && !text_matches("*#num_*", parser->formula->text)) {
+        const struct dimension dimension = parser->dimensions.items[product];
+        struct expr_input clock = parser->draft.inputs.items[dimension.clock];
+        clock.kind = EXPR_ENABLED;
+        step_id enabled = emit_input(parser, clock);
+        step_id clocks = emit_binary(parser, STEP_DIVIDE, enabled, use_duration(parser));
+        product = emit_binary(parser, dimension.clocks > 0 ? STEP_DIVIDE : STEP_MULTIPLY, product,
+                              clocks);
+    }
+    return product;
 }
 
 /* "a -> b -> a" if the formula `name` is being compiled already, else NULL. */
@@ -279,25 +317,26 @@ static step_id use_formula(struct expr_parser *parser, const struct typed_name *
     const char *cycle = find_cycle(parser, name->text);
     if (cycle)
         return parser_fail(parser, name->start, "the metrics form a cycle: %s", cycle);
-    return remember(parser, &parser->formulas, key,
-                    parse_formula(parser, name->text, name->formula));
+    return remember(
+        parser, &parser->formulas, key,
+        parse_formula(parser, name->text, name->formula, name->meaning == EXPR_PERF_FORMULA));
 }
 
 static step_id parse_name(struct expr_parser *parser)
 {
     const struct typed_name *name = read_name(parser, true);
-    if (name->meaning == EXPR_FORMULA)
+    if (name->meaning >= EXPR_FORMULA)
         return use_formula(parser, name);
-    return use_input(parser, name, is_duration(name->text) ? EXPR_DURATION : EXPR_COUNT);
+    return is_duration(name->text) ? use_duration(parser) : use_event(parser, name, EXPR_COUNT);
 }
 
 static step_id parse_source_count(struct expr_parser *parser)
 {
     const struct typed_name *name = read_name(parser, false);
-    if (name->meaning == EXPR_FORMULA)
+    if (name->meaning >= EXPR_FORMULA)
         return parser_fail(parser, name->start,
                            "source_count takes an event, not the metric \"%s\"", name->text);
-    return use_input(parser, name, EXPR_SOURCE_COUNT);
+    return use_event(parser, name, EXPR_SOURCE_COUNT);
 }
 
 static step_id parse_has_event(struct expr_parser *parser)
@@ -340,7 +379,8 @@ static step_id parse_arguments(struct expr_parser *parser, const struct builtin_
         return function->parse_argument(parser);
     step_id left = nested(parser, parse_conditional);
     expect(parser, ",");
-    return emit_binary(parser, function->operation, left, nested(parser, parse_conditional));
+    step_id right = nested(parser, parse_conditional);
+    return use_one_clock(parser, emit_binary(parser, function->operation, left, right));
 }
 
 static step_id parse_call(struct expr_parser *parser)
@@ -418,7 +458,7 @@ static step_id parse_operations(struct expr_parser *parser, int lowest)
     for (const struct binary_operator *next; (next = next_operator(parser, lowest));) {
         parser->formula->at++;
         step_id right = parse_operations(parser, next->precedence + 1);
-        left = emit_binary(parser, next->operation, left, right);
+        left = use_one_clock(parser, emit_binary(parser, next->operation, left, right));
     }
     return left;
 }
@@ -435,10 +475,11 @@ static step_id parse_conditional(struct expr_parser *parser)
                        (struct expr_step){STEP_SELECT, .operands = {condition, if_true, if_false}});
 }
 
-static step_id parse_formula(struct expr_parser *parser, const char *name, const char *text)
+static step_id parse_formula(struct expr_parser *parser, const char *name, const char *text,
+                             bool perf_units)
 {
     struct formula_text formula = {
-        .name = name, .text = text, .at = text, .outer = parser->formula};
+        .name = name, .text = text, .at = text, .perf_units = perf_units, .outer = parser->formula};
     parser->formula = &formula;
     step_id result = formula.outer ? nested(parser, parse_conditional) : parse_conditional(parser);
     if (*parser_peek(parser))
@@ -467,10 +508,10 @@ static bool never(void *context, const char *name)
 
 bool expr_check(const char *text, size_t *offset, struct error *err)
 {
-    static const struct expr_environment no_machine = {NULL, knows_no_name, any_value, never,
-                                                       never};
+    static const struct expr_environment no_machine = {NULL,  knows_no_name, any_value,
+                                                       never, never,         false};
     struct expr_parser parser = {.environment = &no_machine, .err = err};
-    parse_formula(&parser, "", text);
+    parse_formula(&parser, "", text, false);
     *offset = parser.failed_at;
     arena_free(&parser.arena);
     return !parser.failed;
@@ -480,12 +521,14 @@ bool expr_compile(struct arena *arena, const char *name, const char *text,
                   const struct expr_environment *environment, struct expr *expr, struct error *err)
 {
     struct expr_parser parser = {.environment = environment, .err = err};
-    step_id result = parse_formula(&parser, name, text);
+    step_id result = parse_formula(&parser, name, text, environment->perf_units);
     if (parser.failed)
         error_prefix(err, "column %zu of \"%.100s\": ", parser.failed_at + 1, parser.failed_in);
     *expr = (struct expr){0};
     bool compiled = !parser.failed && steps_finish(arena, &parser.draft, result, expr, err);
-    if (!compiled)
+    if (compiled)
+        dimension_describe(parser.dimensions.items[result], expr);
+    else
         *expr = (struct expr){0};
     arena_free(&parser.arena);
     return compiled;

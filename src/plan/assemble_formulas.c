@@ -32,16 +32,18 @@ static void add(struct plan *plan, const struct formula_request *request,
     struct arena brief = {0};
     struct buffer key = {0};
     for (size_t i = 0; i < formula.expr.inputs.count; i++) {
-        buffer_printf(&key, "|%d", formula.expr.inputs.items[i].kind);
+        const struct expr_input *named = &formula.expr.inputs.items[i];
+        buffer_printf(&key, "|%d", named->kind);
         ARRAY_FOR_EACH (input, &request->inputs[i]) {
             const struct event *event = &(*input)->event;
             if (only_pmu && !text_equal(event->pmu, only_pmu))
                 continue;
-            buffer_printf(&key, ",%s*%g", encoding_key(&brief, event), event->formula_scale);
+            double scale = named->perf_units ? 1 : event->formula_scale;
+            buffer_printf(&key, ",%s*%g", encoding_key(&brief, event), scale);
             ARRAY_FOR_EACH (group, &counted_by[(*input)->number])
-                ARRAY_APPEND(&plan->arena, &formula.sources,
-                             (struct plan_source){i, *group, plan_group_find(*group, event),
-                                                  event->formula_scale});
+                ARRAY_APPEND(
+                    &plan->arena, &formula.sources,
+                    (struct plan_source){i, *group, plan_group_find(*group, event), scale});
         }
     }
     formula.inputs_key = arena_strdup(&plan->arena, buffer_text(&key));
@@ -77,7 +79,6 @@ void assemble_formula(struct plan *plan, const struct formula_request *request,
         formula.scope = formula.section->scope;
         formula.pmu = on_cpu->event.pmu;
         formula.cpus = on_cpu->cpus;
-        formula.machine_wide &= formula.scope == SCOPE_CPU;
         add(plan, request, counted_by, formula, NULL);
         return;
     }

@@ -32,6 +32,7 @@ struct formula_request {
     const struct event_request *first[PMU_UNCORE + 1]; /* of those, on each kind of PMU */
     unsigned line;
     bool optional, from_catalog;
+    bool perf_units;             /* some of it was written for perf */
     bool is_residency;           /* a C-state's residency over the TSC */
     const struct error *problem; /* why it is dropped; or NULL */
 };

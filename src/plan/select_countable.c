@@ -49,15 +49,22 @@ static bool is_countable(const struct selector *at, struct fit *fit, struct even
     return admits(fit, request, &(request_list){&request, 1, 1}, err);
 }
 
-/* Types of core, or instances such as uncore_imc_0 and uncore_imc_1, each get a copy of a group. */
-static bool are_counterparts(const struct event *left, const struct event *right)
+/* Types of core each get a copy of a group. So do units such as uncore_imc_0 and uncore_imc_1, but
+ * only if the leader's unit has this member too. */
+static bool has_counterpart(const struct event *event, const struct event *leader,
+                            const request_list *set)
 {
-    if (left->pmu_kind == PMU_CORE || right->pmu_kind == PMU_CORE)
-        return left->pmu_kind == right->pmu_kind;
-    size_t stem = strlen(left->pmu);
-    while (stem && strchr("0123456789", left->pmu[stem - 1]))
-        stem--;
-    return strncmp(left->pmu, right->pmu, stem) == 0;
+    if (event->pmu_kind == PMU_CORE || leader->pmu_kind == PMU_CORE)
+        return event->pmu_kind == leader->pmu_kind;
+    size_t stem = pmu_stem_length(leader->pmu);
+    if (stem != pmu_stem_length(event->pmu) || strncmp(event->pmu, leader->pmu, stem) != 0)
+        return false;
+    ARRAY_FOR_EACH (item, set) {
+        const struct event *other = &(*item)->event;
+        if (text_equal(other->pmu, leader->pmu) && other->config == event->config)
+            return true;
+    }
+    return false;
 }
 
 /* Adds the copy of a strict set that runs on the PMU of `leading`. */
@@ -69,7 +76,7 @@ static bool add_strict(const struct selector *at, struct fit *fit, const request
     ARRAY_FOR_EACH (item, set) {
         const struct event *event = &(*item)->event;
         bool hardware = event->pmu_kind != PMU_SOFTWARE;
-        if (hardware ? !are_counterparts(event, leader) : leader->pmu_kind == PMU_UNCORE)
+        if (hardware ? !has_counterpart(event, leader, set) : leader->pmu_kind == PMU_UNCORE)
             return FAIL(err, CAUSE_UNSUPPORTED, "%s and %s are on different PMUs", leader->label,
                         event->label);
         if (hardware && !text_equal(event->pmu, leader->pmu))
@@ -130,7 +137,7 @@ static bool is_computable(const struct selector *at, struct formula_request *for
      * each core or package, not that of every thread. */
     const struct event_request *unit = formula->first[PMU_UNCORE],
                                *software = formula->first[PMU_SOFTWARE];
-    formula->is_residency = formula->from_catalog && !formula->formula.expr.uses_machine_size &&
+    formula->is_residency = formula->perf_units && !formula->formula.expr.uses_machine_size &&
                             unit && software && text_starts_with(unit->event.pmu, "cstate_") &&
                             text_equal(software->event.pmu, "msr");
     if (formula->is_residency && !cpuset_contains(&software->cpus, &unit->cpus))

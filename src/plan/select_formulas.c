@@ -12,7 +12,7 @@ struct definition {
     uint64_t window;
     double scale;
     unsigned line;
-    bool slots, from_preset, from_catalog;
+    bool slots, from_preset, from_catalog, perf_units;
 };
 
 struct binding {
@@ -47,19 +47,20 @@ static const struct preset_row *draw_on_preset(struct binding *binding, const ch
     return row;
 }
 
-static const char *find_formula(struct binding *binding, const char *name)
+static enum expr_meaning find_formula(struct binding *binding, const char *name, const char **text)
 {
     const struct preset_row *row = find_row(&binding->rows, name, PRESET_TERM);
-    if (row)
-        return row->text;
     const struct catalog_metric *listed = find_in_catalog(binding->at, name);
-    if (listed && binding->catalog_first)
-        return listed->expr;
-    const struct config_metric *own = config_find_metric(binding->at->request->config, name);
-    if (own)
-        return own->expr;
-    row = draw_on_preset(binding, name, PRESET_METRIC);
-    return row ? row->text : listed ? listed->expr : NULL;
+    if (!row && !(listed && binding->catalog_first)) {
+        const struct config_metric *own = config_find_metric(binding->at->request->config, name);
+        if (own) {
+            *text = own->expr;
+            return own->perf_units ? EXPR_PERF_FORMULA : EXPR_FORMULA;
+        }
+        row = draw_on_preset(binding, name, PRESET_METRIC);
+    }
+    *text = row ? row->text : listed ? listed->expr : NULL;
+    return row ? EXPR_FORMULA : listed ? EXPR_PERF_FORMULA : EXPR_UNKNOWN;
 }
 
 static bool has_event(void *context, const char *name)
@@ -73,8 +74,9 @@ static enum expr_meaning lookup(void *context, const char *name, const char **fo
     struct binding *binding = context;
     if (find_row(&binding->rows, name, PRESET_EVENT))
         return EXPR_INPUT;
-    if ((*formula = find_formula(binding, name)))
-        return EXPR_FORMULA;
+    enum expr_meaning meaning = find_formula(binding, name, formula);
+    if (meaning != EXPR_UNKNOWN)
+        return meaning;
     bool known = resolver_knows(binding->at->request->resolver, name) ||
                  draw_on_preset(binding, name, PRESET_EVENT);
     return known ? EXPR_INPUT : EXPR_UNKNOWN;
@@ -170,6 +172,46 @@ static struct formula_request new_formula(const struct selector *at,
                                     .from_catalog = definition->from_catalog};
 }
 
+static bool has_input_on(const struct formula_request *request, enum pmu_kind kind)
+{
+    ARRAY_FOR_EACH (input, &request->events)
+        if ((*input)->event.pmu_kind == kind)
+            return true;
+    return false;
+}
+
+/* perf's formulas are written for `perf stat -a`. This tells whether one means the same over what
+ * its section counts. An input that cannot be counted there at all has a reason of its own. */
+static bool suits_section(const struct selector *at, const struct formula_request *request,
+                          struct error *err)
+{
+    const struct plan_section *section = at->section->section;
+    const struct expr *expr = &request->formula.expr;
+    bool core = has_input_on(request, PMU_CORE), uncore = has_input_on(request, PMU_UNCORE);
+    bool on_cpus = core || has_input_on(request, PMU_SOFTWARE);
+    ARRAY_FOR_EACH (input, &request->events)
+        if ((*input)->problem)
+            return true;
+    if (expr->lacks_duration)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "it divides by a clock's ticks but not by duration_time, so it is only right "
+                    "for one socket and one second; correct it in a [metric] section");
+    if (section->scope != SCOPE_CPU && !uncore && expr->uses_machine_size)
+        return FAIL(
+            err, CAUSE_UNSUPPORTED,
+            "it is written for the whole machine; use a group without cgroups or processes");
+    if (section->scope != SCOPE_CPU && !uncore && expr->uses_clock_count)
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "it takes the TSC for the time that has passed, but a workload's TSC only runs "
+                    "while the workload does; use a group without cgroups or processes");
+    bool needs_all =
+        (on_cpus && expr->uses_machine_size) || (core && uncore && request->perf_units);
+    if (needs_all && !cpuset_contains(&section->cpus, &at->request->machine->online))
+        return FAIL(err, CAUSE_UNSUPPORTED,
+                    "it needs the counts of every CPU; widen `cpus` or set isolated = count");
+    return true;
+}
+
 static request_list add_formula(const struct selector *outer, const struct definition *definition,
                                 const preset_rows *beside)
 {
@@ -181,19 +223,20 @@ static request_list add_formula(const struct selector *outer, const struct defin
 
     struct formula_request request = new_formula(&at, definition);
     struct expr *expr = &request.formula.expr;
-    const struct expr_environment scope = {&binding, lookup, literal, has_event, cpuid_matches};
+    const struct expr_environment scope = {&binding,  lookup,        literal,
+                                           has_event, cpuid_matches, definition->perf_units};
     struct error err;
-    if (expr_compile(at.kept, definition->name, definition->text, &scope, expr, &err)) {
-        /* A vendor's formula that divides by #num_packages expects counts of the whole machine. */
-        request.formula.machine_wide = definition->from_catalog && expr->uses_machine_size;
-        request.inputs = arena_alloc(at.scratch, expr->inputs.count * sizeof *request.inputs);
-        for (size_t i = 0; i < expr->inputs.count; i++) {
-            request.inputs[i] = request_input(&binding, definition, &expr->inputs.items[i]);
-            requests_extend(at.scratch, &request.events, &request.inputs[i]);
-        }
-    } else {
-        request.problem = arena_copy(at.scratch, &err, sizeof err);
+    bool compiled = expr_compile(at.kept, definition->name, definition->text, &scope, expr, &err);
+    /* A vendor's formula that divides by #num_packages expects counts of the whole machine. */
+    request.formula.machine_wide = expr->uses_machine_size;
+    request.inputs = arena_alloc(at.scratch, expr->inputs.count * sizeof *request.inputs);
+    for (size_t i = 0; i < expr->inputs.count; i++) {
+        request.inputs[i] = request_input(&binding, definition, &expr->inputs.items[i]);
+        request.perf_units |= expr->inputs.items[i].perf_units;
+        requests_extend(at.scratch, &request.events, &request.inputs[i]);
     }
+    if (!compiled || !suits_section(&at, &request, &err))
+        request.problem = arena_copy(at.scratch, &err, sizeof err);
     ARRAY_APPEND(at.scratch, &at.section->formulas, request);
     return request.events;
 }
@@ -222,15 +265,15 @@ bool select_metric(const struct selector *at, const char *name)
     if (own)
         add_formula(at,
                     &(struct definition){own->name, own->expr, own->help, own->window, .scale = 1,
-                                         .line = own->line},
+                                         .line = own->line, .perf_units = own->perf_units},
                     &(preset_rows){0});
     else if (row)
         select_preset_formula(at, row, &beside);
     else if (listed)
         add_formula(at,
                     &(struct definition){listed->name, listed->expr, listed->description,
-                                         CONFIG_DEFAULT_WINDOW, listed->scale,
-                                         .from_catalog = true},
+                                         CONFIG_DEFAULT_WINDOW, listed->scale, .from_catalog = true,
+                                         .perf_units = true},
                     &(preset_rows){0});
     return own || row || listed;
 }

@@ -65,8 +65,8 @@ bool plan_check_syntax(const struct config *config, struct notes *notes)
     ARRAY_FOR_EACH (event, &config->events)
         check_specs(config, &event->spec, notes);
 
-    const struct expr_environment scope = {(void *)config, lookup_metric, any_literal, any_name,
-                                           any_name};
+    const struct expr_environment scope = {(void *)config, lookup_metric, any_literal,
+                                           any_name,       any_name,      false};
     ARRAY_FOR_EACH (metric, &config->metrics) {
         struct arena scratch = {0};
         struct expr expr;

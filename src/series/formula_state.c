@@ -69,11 +69,12 @@ struct formula_state *formula_state_bind(struct formula_state *state,
 }
 
 void formula_state_add(struct formula_state *state, size_t input, double amount,
-                       enum part_state part)
+                       const struct part_report *report)
 {
     struct input_state *to = &state->inputs[input];
-    to->count += amount;
-    to->latest = part > to->latest ? part : to->latest;
+    bool is_time = state->formula->expr.inputs.items[input].kind == EXPR_ENABLED;
+    to->count += is_time ? (double)report->enabled / SECOND : amount;
+    to->latest = report->state > to->latest ? report->state : to->latest;
 }
 
 void formula_state_end_interval(struct formula_state *state, uint64_t now, bool failed)

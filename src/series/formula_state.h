@@ -17,7 +17,7 @@ bool formula_state_accepts(const struct formula_state *state, const struct plan_
 void formula_state_free(struct formula_state *state);
 
 void formula_state_add(struct formula_state *state, size_t input, double amount,
-                       enum part_state part);
+                       const struct part_report *report);
 
 /* The pending counts, after a reading. */
 struct pending {

@@ -32,7 +32,7 @@ void series_add(struct series *series, wide amount, const struct part_report *re
 void series_add_input(struct series *series, size_t input, double amount,
                       const struct part_report *report)
 {
-    formula_state_add(series->formula, input, amount, report->state);
+    formula_state_add(series->formula, input, amount, report);
     take_report(series, report);
 }
 

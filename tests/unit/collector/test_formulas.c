@@ -194,6 +194,76 @@ TEST(formula_gets_an_event_s_count_times_its_scale)
     assert_near(rig_value("pmu_uncore_metric", "package=1"), 3, 1e-6);
 }
 
+#define READ_BANDWIDTH "64 * uncore_imc@cas_count_read@ / 1e9 / duration_time"
+#define ONE_UNIT "pmu=uncore_imc_1 package=1 metric="
+
+TEST(catalog_metric_gets_plain_counts_even_when_another_metric_names_it)
+{
+    rig_begin("sapphirerapids", NULL, "rate uncore_imc_1 cas_count_read 1e8");
+    rig_load(arena_printf(&test_arena,
+                          "%s, mixed\n[metric mixed]\n"
+                          "expr = m + uncore_imc@cas_count_read@ / duration_time",
+                          with_catalog(READ_BANDWIDTH)));
+    rig_pass(2);
+    assert_near(rig_value("pmu_uncore_metric", ONE_UNIT "m"), 6.4, 1e-9);
+    assert_near(rig_value("pmu_uncore_metric", ONE_UNIT "mixed"), 6.4 + 6103.515625, 1e-6);
+}
+
+TEST(metric_section_gets_plain_counts_only_with_units_perf)
+{
+    rig_begin("sapphirerapids", NULL, "rate uncore_imc_1 cas_count_read 1e8");
+    const char *const units[] = {"", "units = perf", "units = base"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        rig_load(arena_printf(&test_arena,
+                              "[group g]\nmetrics = m, twice\n[metric twice]\nexpr = 2 * m\n"
+                              "[metric m]\nexpr = " READ_BANDWIDTH "\n%s",
+                              units[i]));
+        rig_pass(2);
+        double expected = i == 1 ? 6.4 : 0.000390625;
+        assert_near(rig_value("pmu_uncore_metric", ONE_UNIT "m"), expected, 1e-12);
+        assert_near(rig_value("pmu_uncore_metric", ONE_UNIT "twice"), 2 * expected, 1e-12);
+    }
+    assert_int_equal(rig_try_load("[metric m]\nexpr = cs\nunits = si"), STATUS_USAGE);
+    assert_contains(rig_notes(), "base or perf");
+}
+
+TEST(braces_over_unlike_units_are_one_group_or_nothing)
+{
+    const char *const sets[] = {"{uncore_imc_0/cas_count_read/, uncore_imc_free_running_0/dclk/}",
+                                "{uncore_imc_0/cas_count_read/, uncore_imc_1/cas_count_write/}",
+                                "{uncore_imc/event=1/, uncore_cha/event=1/}"};
+    rig_begin("sapphirerapids", NULL, "");
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        rig_load(arena_printf(&test_arena, "[group g]\nevents = cs, %s", sets[i]));
+        rig_pass(1);
+        assert_int_equal(rig_count("pmu_uncore_enabled_seconds_total", ""), 0);
+        assert_near(rig_sum("pmu_event_up", "scope=uncore"), 0, 0);
+    }
+    assert_contains(rig_notes(), "dclk and cas_count_read are on different PMUs");
+    rig_load("[group g]\nevents = {imc/cas_count_read/, imc/cas_count_write/}");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_uncore_enabled_seconds_total", ""), 2 * 2);
+}
+
+TEST(units_with_hexadecimal_suffixes_each_count_a_copy_of_a_group)
+{
+    rig_begin("neoverse_n1", "", "");
+    const char *const units[] = {"10008c000", "10008c400", "10008d000"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        const char *unit = arena_printf(
+            &test_arena, "%s/sys/bus/event_source/devices/arm_dmc620_%s", rig.root, units[i]);
+        write_file(arena_printf(&test_arena, "%zu", 30 + i), "%s/type", unit);
+        write_file("0", "%s/cpumask", unit);
+        write_file("config:0-7", "%s/format/event", unit);
+        write_file("event=0x12", "%s/events/clkdiv2_rdwr", unit);
+    }
+    rig_load("[group g]\nevents = {arm_dmc620/clkdiv2_rdwr/, arm_dmc620/event=1/}");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_uncore_events_total", "event=clkdiv2_rdwr"), 3);
+    assert_int_equal(rig_count("pmu_uncore_events_total", ""), 2 * 3);
+    assert_int_equal(rig_count("pmu_uncore_enabled_seconds_total", ""), 3);
+}
+
 TEST(formula_over_core_and_uncore_is_over_the_whole_machine)
 {
     rig_begin("sapphirerapids", NULL, "rate uncore* * 1000\nrate cpu * 1000");
@@ -344,8 +414,10 @@ int main(void)
         RIG_TEST(restarted_window_holds_only_what_came_after),
         RIG_TEST(vendor_residency_is_a_share_of_one_clock_for_each_core_or_package),
         RIG_TEST(lasting_negative_difference_does_not_hide_later_slots),
-        RIG_TEST(formula_gets_an_event_s_count_times_its_scale),
-        RIG_TEST(formula_over_core_and_uncore_is_over_the_whole_machine),
+        RIG_TEST(catalog_metric_gets_plain_counts_even_when_another_metric_names_it),
+        RIG_TEST(metric_section_gets_plain_counts_only_with_units_perf),
+        RIG_TEST(braces_over_unlike_units_are_one_group_or_nothing),
+        RIG_TEST(units_with_hexadecimal_suffixes_each_count_a_copy_of_a_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,6 +34,7 @@ static const struct {
 };
 
 static struct error err;
+static bool perf_units;
 
 static enum expr_meaning lookup(void *context UNUSED, const char *name, const char **formula)
 {
@@ -72,7 +73,8 @@ static bool cpuid_matches(void *context UNUSED, const char *pattern)
 
 static bool try_compile(const char *text, struct expr *expr)
 {
-    static const struct expr_environment scope = {NULL, lookup, literal, has_event, cpuid_matches};
+    const struct expr_environment scope = {NULL,      lookup,        literal,
+                                           has_event, cpuid_matches, perf_units};
     return expr_compile(&test_arena, "metric", text, &scope, expr, &err);
 }
 
@@ -241,9 +243,12 @@ TEST(untold_literal_matters_only_where_it_is_used)
 
 TEST(dependence_on_machine_size_survives_folding)
 {
+    assert_false(compile("a / (2 * #num_cores)").uses_machine_size);
+    perf_units = true;
     assert_true(compile("a / (2 * #num_cores)").uses_machine_size);
     assert_true(compile("a if #num_cores > 1 else b").uses_machine_size);
     assert_false(compile("a if #SMT_on else #num_cores").uses_machine_size);
+    perf_units = false;
 }
 
 TEST(literal_is_told_from_a_comment)
