@@ -1,6 +1,7 @@
 /* The guest's side of the model.
  *
  *   load PHASE:MILLISECONDS...   works through these phases again and again; phase 0 sleeps
+ *   load unlisted 1|0            gives a rate to every event that loads.py lacks, or takes it away
  *   load                         prints each CPU's nanoseconds in each state, a line for each CPU
  */
 #include "model/guest_calls.h"
@@ -9,6 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,6 +51,10 @@ int main(int argc, char **argv)
 {
     if (argc == 1) {
         print_times();
+        return 0;
+    }
+    if (argc == 3 && strcmp(argv[1], "unlisted") == 0) {
+        call_model(LEAF_UNLISTED, argv[2][0] == '1');
         return 0;
     }
     puts("ready");

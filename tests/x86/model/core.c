@@ -1,6 +1,7 @@
 #include "core.h"
 
 #include "counter.h"
+#include "msr.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -47,12 +48,46 @@ static uint64_t fixed_select(const struct core *core, int index, uint64_t event)
            (bits & 8 ? INTERRUPT : 0);
 }
 
+static bool counts_unlisted;
+
+void core_count_unlisted(bool counts)
+{
+    counts_unlisted = counts;
+}
+
+/* An offcore or frontend event says what it counts in a second register. The driver gives an
+ * offcore event either of two codes, whichever has its register free. */
+static uint64_t with_second_register(int cpu, uint64_t code)
+{
+    uint64_t event = code & 0xff, second = 0;
+    if (event == 0x2a || event == 0x2b || event == 0xc6)
+        msr_read(cpu, event == 0x2a ? 0x1a6 : event == 0x2b ? 0x1a7 : 0x3f7, &second);
+    return (event == 0x2b ? code - 1 : code) + second * UINT64_C(0x100000001b3);
+}
+
+/* An unlisted event happens in 0.5% to 5% of the cycles, by a hash of its code. */
+static const double *rates_of(int cpu, uint64_t code)
+{
+    int table = cores[cpu].table, unlisted = -table;
+    const double *listed = rates_find(table, code);
+    if (listed || !counts_unlisted)
+        return listed;
+    code = with_second_register(cpu, code);
+    if (!rates_find(unlisted, code)) {
+        double hash = (double)(code * UINT64_C(0x9e3779b97f4a7c15)) / 0x1p64, rates[STATES];
+        for (int state = 0; state < STATES; state++)
+            rates[state] = rates_find(table, 0x3c)[state] * (0.005 + 0.045 * hash);
+        rates_add(unlisted, code, rates);
+    }
+    return rates_find(unlisted, code);
+}
+
 static void program(int cpu, struct counter *counter, uint64_t select, int control_bit)
 {
     const struct core *core = &cores[cpu];
     double share = (select & USER ? USER_SHARE : 0) + (select & KERNEL ? 1 - USER_SHARE : 0);
     bool counts = (select & ENABLE) && (core->control >> control_bit & 1) && share > 0;
-    counter_select(counter, counts ? rates_find(core->table, select & EVENT_BITS) : NULL,
+    counter_select(counter, counts ? rates_of(cpu, select & EVENT_BITS) : NULL,
                    select & ANY ? cpu_threads(cpu) : 1U << cpu, share);
 }
 

@@ -7,6 +7,9 @@
 /* Without `global_control`, as on Zen 3, a counter's own enable bit is all that starts it. */
 void core_add(int cpu, int table, bool global_control);
 
+/* Whether an Intel core's events that its table lacks have rates too. At first they count 0. */
+void core_count_unlisted(bool counts);
+
 bool core_read_msr(int cpu, uint32_t msr, uint64_t *value);
 bool core_write_msr(int cpu, uint32_t msr, uint64_t value);
 

@@ -6,6 +6,8 @@ enum {
     LEAF_WORK = 0x4f000000,
     /* EDX:EAX is the time that CPU ECX / STATES has spent in state ECX % STATES. */
     LEAF_TIME = 0x4f000001,
+    /* With ECX 1, the core events that have no rate get one. With 0 they count nothing again. */
+    LEAF_UNLISTED = 0x4f000002,
 };
 
 /* A CPU's state is twice its phase, plus one while the other thread of its core is awake. */

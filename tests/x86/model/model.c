@@ -78,6 +78,8 @@ static bool cpuid(int cpu, int64_t now, uint32_t leaf, uint32_t subleaf, uint32_
     time_advance(now);
     if (leaf == LEAF_WORK)
         cpu_set_phase(cpu, (int)subleaf);
+    if (leaf == LEAF_UNLISTED)
+        core_count_unlisted(subleaf);
     if (leaf == LEAF_TIME) {
         int64_t time = time_in_state((int)(subleaf / STATES), (int)(subleaf % STATES));
         registers[0] = (uint32_t)time;
