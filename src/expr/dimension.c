@@ -25,7 +25,7 @@ static struct dimension of_input(const struct expr *draft, size_t index)
     const struct expr_input *input = &draft->inputs.items[index];
     if (input->kind == EXPR_COUNT || input->kind == EXPR_ENABLED)
         return (struct dimension){.counts = 1, .clocks = is_clock(input), .clock = index};
-    return (struct dimension){.seconds = input->kind == EXPR_DURATION};
+    return (struct dimension){.seconds = input->kind == EXPR_DURATION ? 1.0F : 0.0F};
 }
 
 static struct dimension of_product(struct dimension left, struct dimension right, float power)
