@@ -294,7 +294,8 @@ static void draw_hotplug(void)
     }
 }
 
-/* What comes is counted from the next rescan, so one follows at once. */
+/* What comes is counted from the next rescan, so one follows at once. That includes a CPU that left
+ * and returned while no read could show it. */
 static void draw_change(void)
 {
     unsigned kind = draw(12), cgroup = draw(CGROUPS);
@@ -314,7 +315,7 @@ static void draw_change(void)
         command(TEXT("busy */c%u %g", cgroup, world.busy[cgroup] = draw(3) / 2.0));
     else if (kind < 10)
         load_file();
-    if ((kind >= 3 && kind <= 5) || draw(2)) {
+    if ((kind >= 2 && kind <= 5) || draw(2)) {
         tell("rescan");
         rig_rescan();
     }
