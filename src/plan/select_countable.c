@@ -100,14 +100,25 @@ static void split_strict(const struct selector *at, struct fit *fit, const reque
 {
     struct error err = {0}, last = {0};
     struct map tried = {0};
+    size_t before = at->section->strict.count;
+    bool lacks_cpus = false, has_software = false;
     ARRAY_FOR_EACH (item, set) {
         const struct event *event = &(*item)->event;
+        has_software |= event->pmu_kind == PMU_SOFTWARE;
         if ((event->pmu_kind == PMU_SOFTWARE && *item != leading_request(set)) ||
             map_get(&tried, event->pmu))
             continue;
         map_put(at->scratch, &tried, event->pmu, event);
-        if (!add_strict(at, fit, set, *item, &err))
-            last = err;
+        if (add_strict(at, fit, set, *item, &err))
+            continue;
+        last = err;
+        lacks_cpus |= cpuset_count(&(*item)->cpus) > 0;
+    }
+    /* A software event is one sum over the copies, so it cannot do without any of them. */
+    if (has_software && lacks_cpus) {
+        at->section->strict.count = before;
+        ARRAY_FOR_EACH (item, set)
+            (*item)->strict = false;
     }
     error_prefix(&last, "braces or `together` ask for one kernel group or nothing, and ");
     const struct error *problem = keep(at, &last);

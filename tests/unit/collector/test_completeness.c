@@ -68,6 +68,15 @@ TEST(refusal_on_one_type_of_core_brings_down_only_that_type)
     assert_int_equal(rig_count("pmu_metric_problem", ""), 1);
 }
 
+TEST(software_event_in_braces_is_not_summed_over_one_type_of_core_alone)
+{
+    rig_begin("alderlake", NULL, "refuse cpu_core r1 permission");
+    rig_load("[collector]\naggregate = machine\n[group g]\nevents = {r1, cs}, faults");
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_cpu_events_total", "event=context-switches"), 0);
+    assert_near(rig_value("pmu_event_up", "event=context-switches"), 0, 0);
+}
+
 TEST(details_that_are_left_out_have_a_reason_beside_level_1)
 {
     rig_begin("sapphirerapids", NULL, "refuse cpu 0x10a4 unsupported");
@@ -332,6 +341,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(categories_come_all_or_none_when_counters_are_taken),
         RIG_TEST(refusal_on_one_type_of_core_brings_down_only_that_type),
+        RIG_TEST(software_event_in_braces_is_not_summed_over_one_type_of_core_alone),
         RIG_TEST(details_that_are_left_out_have_a_reason_beside_level_1),
         RIG_TEST(unit_of_a_package_counts_on_an_isolated_cpu_and_that_of_a_core_does_not),
         RIG_TEST(formula_of_whole_packages_over_only_some_of_their_cpus_is_left_out),
