@@ -43,7 +43,7 @@ static void put_header(struct writer *writer, const struct series_id *id)
 static inline void put_sample(struct writer *writer, const struct sample *sample)
 {
     const struct series_id *id = sample->id;
-    if (id->family != writer->last.family ||
+    if (!writer->last.family || id->family != writer->last.family ||
         (id->family->scoped && id->target->scope != writer->last.target->scope))
         put_header(writer, id);
     char *at = buffer_reserve(writer->out, id->length + LONGEST_NUMBER);
