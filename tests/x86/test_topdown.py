@@ -183,9 +183,10 @@ def test_stat_warns_of_no_event_that_sysfs_does_not_list(guest):
     assert set(re.findall(r"stalled-cycles-\w+", output)) <= set(listed), output
 
 
-@pytest.mark.machines("skx", "icx", "spr", "gnr", "zen4", "zen5")
+@pytest.mark.machines("skx", "icx", "spr", "zen4", "zen5")
 def test_level_1_of_a_steady_load_agrees_with_perf(guest, serve):
-    """perf reads the hardware's own shares on Ice Lake and later, so it is a second method."""
+    """perf reads the hardware's own shares on Ice Lake and later, so it is a second method.
+    Version 6.12 has no metrics for Granite Rapids."""
     metrics = "PipelineL1" if guest.machine.vendor == "AuthenticAMD" else "TopdownL1"
     start_loads(guest, {2: [(BRANCHY, 1000)], 3: [(BRANCHY, 1000)]})
     output = guest.run(f"perf stat -C 2,3 -M {metrics} sleep 5 2>&1")
