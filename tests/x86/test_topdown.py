@@ -191,7 +191,7 @@ def test_level_1_of_a_steady_load_agrees_with_perf(guest, serve):
     start_loads(guest, {2: [(BRANCHY, 1000)], 3: [(BRANCHY, 1000)]})
     output = guest.run(f"perf stat -C 2,3 -M {metrics} sleep 5 2>&1")
     printed = {name: float(value)
-               for value, name in re.findall(r"([\d.]+) %\s+(?:tma_)?(\w+)", output)}
+               for value, name in re.findall(r"([\d.]+) %\w*\s+(?:tma_)?(\w+)", output)}
     serve()
     interval, = intervals(guest, every_15_s(1))
     assert served_percents(interval, EACH_CPU[2]) == pytest.approx(printed, abs=1), output
