@@ -5,7 +5,7 @@ import pytest
 
 import loads
 from loads import COMPUTE
-from measure import (EACH_CPU, PROCESS, Target, every_15_s, intervals, run_json, sections,
+from measure import (CGROUP, EACH_CPU, PROCESS, Target, every_15_s, intervals, run_json, sections,
                      start_loads)
 
 BUILT_IN = "presets = basic, system, topdown"
@@ -85,3 +85,17 @@ def test_doctor_blames_the_watchdog_only_where_it_shrinks_groups(guest):
         assert blames == (with_watchdog < largest_group()), findings
     finally:
         guest.run(f"sysctl -w kernel.nmi_watchdog={setting}")
+
+
+@pytest.mark.machines("spr")
+def test_cpu_s_totals_read_low_by_the_documented_third_beside_a_flickering_cgroup(guest, serve):
+    """While the cgroup runs, the CPU's groups have half their coverage. So in a second they see the
+    work of c/4 s, and run for c/4 + c/2 s: scaling gives 1/3 s of work, for a true 1/2."""
+    start_loads(guest, {CGROUP.cpu: [(COMPUTE, 52), (loads.ASLEEP, 51)]})
+    serve(sections(cpu=BUILT_IN, cgroup=BUILT_IN))
+    interval, = intervals(guest, every_15_s(1))
+    on_cpu, in_cgroup = (interval.counted(target, "events_total", event="instructions")
+                         / interval.true("instructions", CGROUP.cpu)
+                         for target in (EACH_CPU[CGROUP.cpu], CGROUP))
+    assert in_cgroup == pytest.approx(1, abs=0.02)
+    assert on_cpu == pytest.approx(2 / 3, abs=0.12)
