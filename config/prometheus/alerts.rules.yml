@@ -40,7 +40,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} skips {{ $value }} {{ $labels.scope }} targets: {{ $labels.reason }}"
-          description: Narrow the group's pattern, or raise the limit that the reason names.
+          description: The status page gives the remedy for the reason, such as a narrower pattern or a higher limit.
 
       - alert: PmuReloadFailed
         expr: pmu_exporter_config_last_reload_successful == 0
