@@ -43,6 +43,9 @@ struct grace {
 /* For the workloads that lose their parts from now on. */
 void store_set_grace(struct store *store, struct grace grace);
 
+/* Stops showing the last totals of a scope's ended workloads. They are still kept. */
+void store_hide_ended(struct store *store, enum scope scope);
+
 /* A series that has no target and takes no reports. It stays until its family is cleared. */
 struct series *store_set_constant(struct store *store, struct series_id id, uint64_t value);
 void store_clear_family(struct store *store, const struct family *family);

@@ -82,6 +82,14 @@ bool registry_funds_required(const struct registry *registry, const struct plan 
     return funded;
 }
 
+static bool has_groups(const struct plan *plan, const struct plan_section *section)
+{
+    ARRAY_FOR_EACH (group, &plan->groups)
+        if ((*group)->section == section && (*group)->scope == section->scope)
+            return true;
+    return false;
+}
+
 void registry_apply(struct registry *registry, const struct plan *plan,
                     const struct machine *machine, struct notes *notes)
 {
@@ -103,6 +111,10 @@ void registry_apply(struct registry *registry, const struct plan *plan,
     const struct grace grace = {clock_now(registry->options.clock) + plan->settings.grace_period,
                                 plan == last.plan};
     store_set_grace(registry->options.store, grace);
+    /* A section without groups is not scanned, so a workload of its could return unseen. */
+    ARRAY_FOR_EACH (section, &plan->sections)
+        if (plan != last.plan && !has_groups(plan, *section))
+            store_hide_ended(registry->options.store, (*section)->scope);
     machine_series_set(registry->options.store, &registry->stats, &registry->request, &last);
     pthread_mutex_unlock(&registry->lock);
 

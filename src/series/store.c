@@ -243,6 +243,17 @@ void store_set_grace(struct store *store, struct grace grace)
     store->grace = grace;
 }
 
+void store_hide_ended(struct store *store, enum scope scope)
+{
+    ARRAY_FOR_EACH (item, &store->targets) {
+        struct target_series *home = *item;
+        if (!home->parts && home->grace.ended && home->target && home->target->scope == scope) {
+            home->grace.ended = false;
+            home->changed = store->changed = true;
+        }
+    }
+}
+
 bool store_has_changed(const struct store *store)
 {
     return store->changed;

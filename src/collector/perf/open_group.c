@@ -243,10 +243,11 @@ enum group_fault open_group_check(struct open_group *group, uint64_t *values)
         group->frozen =
             read_kernel(group, &reading) == READ_OK && reading.enabled == group->timeline.enabled;
     group->lagging = false;
-    bool broken =
-        group->failure || group->failed_reads >= MOST_FAILED_READS ||
-        (group->backend->is_whole && !group->backend->is_whole(group->backend, group->handle));
-    return group->frozen ? GROUP_FROZEN : broken ? GROUP_BROKEN : GROUP_SOUND;
+    if (group->frozen || group->failed_reads >= MOST_FAILED_READS)
+        return GROUP_FROZEN;
+    bool broken = group->failure || (group->backend->is_whole &&
+                                     !group->backend->is_whole(group->backend, group->handle));
+    return broken ? GROUP_BROKEN : GROUP_SOUND;
 }
 
 /* Members keep their order, so one that stays is the next after the `kept` before it. */

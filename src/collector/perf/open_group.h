@@ -29,8 +29,8 @@ void open_group_warn(const struct open_group *group, struct notes *notes);
 
 enum group_fault {
     GROUP_SOUND,
-    GROUP_BROKEN, /* it is not open, has long been unreadable, or misses part of its process */
-    GROUP_FROZEN, /* its CPU went offline, which stops a group for good */
+    GROUP_BROKEN, /* it is not open, or misses part of its process */
+    GROUP_FROZEN, /* its CPU went offline, or may have while it was long unreadable */
 };
 
 /* May read it once more. */

@@ -46,7 +46,7 @@ TEST(counts_while_old_and_new_groups_overlap_are_taken_once)
     rig_load("[group g]\nevents = r1");
     assert_true(rig.now - start >= 5 * SECOND);
     rig_pass(1);
-    assert_near(rig_value(EVENTS, "cpu=0"), 1000 * (rig.now - start) / SECOND, 0);
+    assert_near(rig_value(EVENTS, "cpu=0"), 1000 * (double)(rig.now - start) / SECOND, 0);
 }
 
 TEST(metric_that_a_slow_reload_adds_spans_only_its_own_time)

@@ -679,15 +679,23 @@ static uint64_t setting(const char *name, uint64_t fallback)
     return value;
 }
 
+static void run_case(uint64_t seed)
+{
+    begin_case(seed);
+    if (load_file())
+        run_steps();
+    end_case();
+}
+
 TEST(what_is_shown_is_right_and_what_is_absent_has_a_reason)
 {
     uint64_t first = setting("PMU_FIRST_SEED", 1), cases = setting("PMU_CASES", DEFAULT_CASES);
-    for (uint64_t seed = first; seed < first + cases; seed++) {
-        begin_case(seed);
-        if (load_file())
-            run_steps();
-        end_case();
-    }
+    for (uint64_t seed = first; seed < first + cases; seed++)
+        run_case(seed);
+    /* Rare cases: a process that returns uncounted, and a CPU that bounces while reads fail. */
+    const uint64_t kept[] = {1849, 9548};
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        run_case(kept[i]);
     for (size_t i = 0; i < COUNT_OF(models); i++)
         machine_free(models[i].machine);
     print_message("%" PRIu64 " cases: %zu values and %zu absences checked\n", cases, values_checked,
