@@ -14,7 +14,7 @@ struct assembly {
 };
 
 /* A cgroup's group freezes when its CPU goes offline, and with one member that looks just like
- * an idle cgroup. Any group on the CPU itself shows the difference. */
+ * an idle cgroup. Any group that runs on the CPU itself shows the difference. */
 static bool needs_cpu_group(const packed_list *groups, const struct plan_section *section)
 {
     struct cpuset unwatched = {0};
@@ -23,7 +23,8 @@ static bool needs_cpu_group(const packed_list *groups, const struct plan_section
             (*item)->group.members.count == 1)
             cpuset_unite(&unwatched, &(*item)->group.cpus);
     ARRAY_FOR_EACH (item, groups)
-        if ((*item)->group.scope == SCOPE_CPU && !(*item)->group.support)
+        if ((*item)->group.scope == SCOPE_CPU && !(*item)->group.support &&
+            (*item)->group.coverage > 0)
             cpuset_subtract(&unwatched, &(*item)->group.cpus);
     return cpuset_count(&unwatched) > 0;
 }

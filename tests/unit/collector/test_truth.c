@@ -692,8 +692,8 @@ TEST(what_is_shown_is_right_and_what_is_absent_has_a_reason)
     uint64_t first = setting("PMU_FIRST_SEED", 1), cases = setting("PMU_CASES", DEFAULT_CASES);
     for (uint64_t seed = first; seed < first + cases; seed++)
         run_case(seed);
-    /* Rare cases: a process that returns uncounted, and a CPU that bounces while reads fail. */
-    const uint64_t kept[] = {1849, 9548};
+    /* Rare cases: a process that returns uncounted, and CPUs that bounce while nothing watches. */
+    const uint64_t kept[] = {1849, 9548, 36038};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         run_case(kept[i]);
     for (size_t i = 0; i < COUNT_OF(models); i++)
