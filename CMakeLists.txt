@@ -40,11 +40,16 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson libisal)
 pkg_search_module(PLIST REQUIRED IMPORTED_TARGET libplist-2.0 libplist)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/${PMU_OS}/*.c src/events/catalog/*.c
      src/collector/*/*.c)
+set(gzip_library libisal)
+if(PMU_OS STREQUAL "linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64") # that file says why
+  list(TRANSFORM sources REPLACE "src/http/gzip.c" "src/http/arm64/gzip.c")
+  set(gzip_library libdeflate)
+endif()
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd inih jansson ${gzip_library})
 include(src/http/page/embed.cmake)
 add_library(pmu STATIC ${sources} ${page_source})
 target_include_directories(pmu PUBLIC include)

@@ -5,7 +5,7 @@
 build_packages=(
     gcc libc6-dev cmake ninja-build pkg-config
     libmicrohttpd-dev libpfm4-dev libinih-dev libjansson-dev libplist-dev libisal-dev
-    libgnutls28-dev libcrypt-dev
+    libdeflate-dev libgnutls28-dev libcrypt-dev
 )
 
 pytest_packages=(python3-pytest python3-prometheus-client python3-yaml)

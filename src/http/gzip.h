@@ -1,4 +1,4 @@
-/* gzip, by ISA-L at level 1. */
+/* gzip at level 1. */
 #pragma once
 
 #include "base/buffer.h"
