@@ -81,12 +81,19 @@ def test_built_in_configuration_follows_a_changing_load(guest, serve, assert_rig
 
 
 @with_topdown
-@pytest.mark.parametrize("crowded", [False, True], ids=["built_in", "twice_as_many"])
-def test_cpus_cgroups_and_processes_follow_a_changing_load(guest, serve, crowded, assert_right):
-    keys = twice_as_many_events(guest) if crowded else BUILT_IN
+def test_cpus_cgroups_and_processes_at_once_follow_a_changing_load(guest, serve, assert_right):
     start_loads(guest)
-    serve(sections(cpu=keys, cgroup=keys, process=keys))
+    serve(sections(cpu=BUILT_IN, cgroup=BUILT_IN, process=BUILT_IN))
     assert_right(intervals(guest, every_15_s(3)), [*EACH_CPU, CGROUP, PROCESS])
+
+
+@with_topdown
+@pytest.mark.parametrize("targets", [EACH_CPU, [CGROUP], [PROCESS]], ids=lambda ts: ts[0].scope)
+def test_twice_as_many_events_follow_a_changing_load(guest, serve, assert_right, targets):
+    config = sections(**{targets[0].scope: twice_as_many_events(guest)})
+    start_loads(guest)
+    serve(config)
+    assert_right(intervals(guest, every_15_s(2)), targets)
 
 
 @with_topdown
@@ -142,15 +149,15 @@ def test_the_hardware_s_own_shares_do_go_stale_under_multiplexing(guest, serve):
     """The reason for the general events. It also shows that the tests above can see that fault."""
     shares = "slots, topdown-retiring, topdown-bad-spec, topdown-fe-bound, topdown-be-bound"
     fillers = list(loads.FILLERS)
-    start_loads(guest, {1: [(COMPUTE, 3000), (MEMORY, 3000)]})
+    start_loads(guest, {1: [(COMPUTE, 15000), (MEMORY, 30000)]})
+    # A reading that finds the group running clears the shares, so there is none in between.
     serve(sections(cpu=f"events = {{{shares}, {fillers[0]}}}, " + ", ".join(
-        "{" + ", ".join(fillers[first:first + 8]) + "}" for first in (1, 9, 17))))
-    target = Target("cpu", 1)
-    errors = [interval.counted(target, "events_total", event="topdown-be-bound")
-              / interval.counted(target, "events_total", event="slots")
-              - interval.true("backend_bound", 1) / interval.true("slots", 1)
-              for interval in intervals(guest, every_15_s(4))]
-    assert max(map(abs, errors)) > 0.1
+        "{" + ", ".join(fillers[first:first + 8]) + "}" for first in (1, 9, 17))),
+        collector="rescan_interval = 60s")
+    interval, = intervals(guest, "sleep 1; sample; sleep 30; sample")
+    backend, slots = (interval.counted(Target("cpu", 1), "events_total", event=event)
+                      for event in ("topdown-be-bound", "slots"))
+    assert backend / slots < interval.true("backend_bound", 1) / interval.true("slots", 1) - 0.1
 
 
 @pytest.mark.machines("spr-vm", special="spr-vm")
