@@ -18,7 +18,7 @@ from harness import BUILD  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--every-machine", action="store_true",
-                     help="boot every machine with every kernel that knows it")
+                     help="boot every machine with every kernel that runs on it")
 
 
 def pytest_configure(config):

@@ -89,10 +89,11 @@ MACHINES = {
 }
 
 KERNELS = "6.1", "6.12"
-NEWER_THAN_6_1 = "gnr", "zen5"
+# Linux 6.1 does not know the first two. On the emulated hybrid it hangs after starting its CPUs.
+NOT_ON_6_1 = "gnr", "zen5", "adl"
 
 EVERY_BOOT = [(name, kernel) for name in MACHINES for kernel in KERNELS
-              if kernel != "6.1" or name not in NEWER_THAN_6_1]
+              if kernel != "6.1" or name not in NOT_ON_6_1]
 
 # CI runs all tests on these: each design of core, both kernels, and the guest with least room.
 CHOSEN_BOOTS = [("skx", "6.1"), ("icx", "6.12"), ("spr", "6.12"), ("adl", "6.12"), ("zen3", "6.1"),
