@@ -10,8 +10,18 @@ struct buffer {
     size_t length, capacity;
 };
 
+/* Gives it room for `extra` more bytes and a NUL, and at least doubles its capacity. */
+void buffer_grow(struct buffer *buffer, size_t extra);
+
 /* Returns the end of the data, with room for `extra` bytes and a NUL. The caller adds to length. */
-char *buffer_reserve(struct buffer *buffer, size_t extra) __attribute__((returns_nonnull));
+__attribute__((returns_nonnull)) static inline char *buffer_reserve(struct buffer *buffer,
+                                                                    size_t extra)
+{
+    if (buffer->length + extra >= buffer->capacity)
+        buffer_grow(buffer, extra);
+    return buffer->data + buffer->length;
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_puts(struct buffer *buffer, const char *text);
 void buffer_putc(struct buffer *buffer, char byte);

@@ -80,6 +80,9 @@ void series_add(struct series *series, wide amount, const struct part_report *re
 void series_add_input(struct series *series, size_t input, double amount,
                       const struct part_report *report);
 
+/* Call it some reports ahead. By the next scrape a series has left the CPU's caches. */
+void series_prefetch(const struct series *series);
+
 /* Withholds from this reading the series of these sections that should have a part on the CPU. */
 void store_miss_cpu(struct store *store, const struct machine *machine, const struct cpu *cpu,
                     const string_list *sections);

@@ -6,14 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *buffer_reserve(struct buffer *buffer, size_t extra)
+void buffer_grow(struct buffer *buffer, size_t extra)
 {
     size_t needed = buffer->length + extra + 1;
-    if (needed > buffer->capacity) {
-        buffer->capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;
-        buffer->data = xrealloc(buffer->data, buffer->capacity);
-    }
-    return buffer->data + buffer->length;
+    buffer->capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;
+    buffer->data = xrealloc(buffer->data, buffer->capacity);
 }
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length)

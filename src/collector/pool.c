@@ -78,8 +78,8 @@ void pool_read(struct pool *pool, struct group_counts *counts)
     for (size_t i = 0; i < pool->planned->members.count; i++) {
         struct pooled_event *event = &pool->events[i];
         uint64_t raw = counted ? (uint64_t)((wide)event->raw * report.running / counted) : 0;
-        counts->increments[i] =
-            baseline_advance(&event->baseline, event->baseline.raw + raw, &interval);
+        baseline_advance(&event->baseline, event->baseline.raw + raw, &interval,
+                         &counts->increments[i]);
     }
     counts->report = report;
     counts->has_times = pool->has_times;

@@ -21,24 +21,24 @@ struct interval timeline_advance(struct timeline *timeline, uint64_t enabled, ui
     return interval;
 }
 
-struct increment baseline_advance(struct baseline *baseline, uint64_t raw,
-                                  const struct interval *interval)
+void baseline_advance(struct baseline *baseline, uint64_t raw, const struct interval *interval,
+                      struct increment *increment)
 {
+    *increment = (struct increment){0};
     if (interval->restarted || raw < baseline->raw) {
         baseline->raw = raw;
-        return (struct increment){0};
+        return;
     }
     if (interval->running == 0)
-        return (struct increment){0};
+        return;
 
-    struct increment increment = {raw - baseline->raw, raw - baseline->raw};
+    increment->scaled = increment->raw = raw - baseline->raw;
     baseline->raw = raw;
     if (interval->credited != interval->running) {
-        wide product = increment.scaled * interval->credited;
+        wide product = increment->scaled * interval->credited;
         wide fraction =
             (product % interval->running << 32) / interval->running + baseline->fraction;
-        increment.scaled = product / interval->running + (fraction >> 32);
+        increment->scaled = product / interval->running + (fraction >> 32);
         baseline->fraction = (uint32_t)fraction;
     }
-    return increment;
 }

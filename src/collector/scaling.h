@@ -49,5 +49,5 @@ static inline bool timeline_is_starved(const struct timeline *timeline)
     return timeline->gap >= LONGEST_GAP;
 }
 
-struct increment baseline_advance(struct baseline *baseline, uint64_t raw,
-                                  const struct interval *interval);
+void baseline_advance(struct baseline *baseline, uint64_t raw, const struct interval *interval,
+                      struct increment *increment);

@@ -38,6 +38,12 @@ void series_add_input(struct series *series, size_t input, double amount,
     take_report(series, report);
 }
 
+void series_prefetch(const struct series *series)
+{
+    for (size_t offset = 0; offset < sizeof *series; offset += 64)
+        __builtin_prefetch((const char *)series + offset);
+}
+
 /* A workload that has ended keeps showing its last totals. A CPU that has left does not, as it may
  * be back already, and working uncounted. */
 static bool has_ended(const struct series *series)

@@ -211,7 +211,10 @@ void links_report(const struct links *links, const struct group_counts *counts)
     /* The times are shown for a starved group too: they are how its coverage of 0 can be seen. */
     enum part_state without = counts->report.state == PART_FAILED ? PART_FAILED : PART_GONE;
     const struct part_report times = {.state = counts->has_times ? PART_COUNTED : without};
-    for (const struct link *link = links->items; link < links->items + links->count; link++) {
+    const struct link *end = links->items + links->count;
+    for (const struct link *link = links->items; link < end; link++) {
+        if (end - link > 16)
+            series_prefetch(link[16].series);
         const struct increment *increment = &counts->increments[link->member],
                                *less = &counts->increments[link->subtrahend];
         const struct part_report *report =

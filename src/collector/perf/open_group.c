@@ -189,7 +189,7 @@ static bool advance(struct open_group *group, uint64_t now, struct group_counts 
         has_counted(group, reading.values))
         *interval = (struct interval){.enabled = 1, .running = 1, .credited = 1};
     for (size_t i = 0; i < group->planned->members.count; i++)
-        counts->increments[i] = baseline_advance(&group->baselines[i], reading.values[i], interval);
+        baseline_advance(&group->baselines[i], reading.values[i], interval, &counts->increments[i]);
     group->partial = result == READ_PARTIAL;
     group->frozen |= result == READ_LAST;
     group->active = interval->enabled > 0 || group->whole_cpu;

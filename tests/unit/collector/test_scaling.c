@@ -14,7 +14,9 @@ struct counter {
 static double take(struct counter *counter, uint64_t raw, uint64_t enabled, uint64_t running)
 {
     const struct interval interval = timeline_advance(&counter->timeline, enabled, running);
-    total_add(&counter->total, baseline_advance(&counter->baseline, raw, &interval).scaled);
+    struct increment increment;
+    baseline_advance(&counter->baseline, raw, &interval, &increment);
+    total_add(&counter->total, increment.scaled);
     return (double)counter->total;
 }
 

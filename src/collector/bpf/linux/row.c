@@ -175,7 +175,7 @@ static void read_view(struct view *view, const uint64_t *words, struct group_cou
     for (size_t i = 0; i < view->at.group->members.count; i++) {
         struct view_member *member = &view->members[i];
         struct increment *increment = &counts->increments[i];
-        *increment = baseline_advance(&member->baseline, words[member->word], &interval);
+        baseline_advance(&member->baseline, words[member->word], &interval, increment);
         if (interval.running)
             member->pace = (double)increment->raw / (double)interval.running;
         else if (fills)
