@@ -1,7 +1,7 @@
 /* The HTTP server. It runs on its own thread, and knows nothing of counters. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/rendering.h"
 #include "config/config.h"
 
 /* The limits that docs/security.md states. */
@@ -28,10 +28,11 @@ struct http_query {
 
 struct http_content {
     void *context;
-    /* Appends a whole body. Called on any thread, one call at a time. With `only_if_quick` it must
-     * not wait or take long; it returns false instead, and appends nothing. */
+    /* Restarts `body`, which may be an earlier one, and renders it whole. Called on any thread, one
+     * call at a time. With `only_if_quick` it must not wait or take long; it returns false instead.
+     */
     bool (*render)(void *context, const struct http_query *query, bool only_if_quick,
-                   struct buffer *body);
+                   struct rendering *body);
     /* Called on the server's thread, and must not wait. */
     bool (*is_ready)(void *context);
 };

@@ -1,7 +1,7 @@
 /* A frame as Prometheus text 0.0.4 or OpenMetrics 1.0. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/rendering.h"
 #include "series/frame.h"
 
 struct reload_state {
@@ -9,9 +9,10 @@ struct reload_state {
     double succeeded_at; /* seconds since 1970 */
 };
 
-/* Appends the frame's series, and then those about the exporter's own process. */
+/* Renders the frame's series, and then those about the exporter's own process. The series without a
+ * target are the preamble. If `out` holds an earlier rendering, it must be of the same store. */
 void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
-                       struct buffer *out);
+                       struct rendering *out);
 
 /* How many series a scrape has when none is withheld. */
 size_t exposition_count(const struct frame *frame);

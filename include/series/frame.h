@@ -25,6 +25,7 @@ struct health {
     bool lasting;       /* the problem is the plan's, and not one reading's */
     enum cause problem; /* CAUSE_NONE while it is up */
     const char *why;
+    enum cause shown;      /* its problem in the last frame, for the store to tell a change by */
     wide enabled, running; /* in the last interval */
 };
 
@@ -79,6 +80,9 @@ struct frame {
     uint64_t time;
     struct frame_stats stats;
     ARRAY(struct sample) samples; /* in the order of series_id_compare */
+    /* Of the series without a target, which are the last. It starts at 1, and rises whenever one
+     * of them comes, goes, or changes its value or its problem. */
+    uint64_t edition;
 };
 
 /* Each frame_hold needs a frame_release, which also takes NULL. */

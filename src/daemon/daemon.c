@@ -46,8 +46,18 @@ static void render_summary(struct daemon *daemon, const struct frame *frame,
     free(reload_error);
 }
 
+static void render_json(struct daemon *daemon, const struct frame *frame,
+                        const struct http_query *query, struct rendering *body)
+{
+    rendering_restart(body, NO_PREAMBLE);
+    if (query->document == DOCUMENT_STATUS)
+        status_render(&daemon->history, frame, &body->text);
+    else
+        render_summary(daemon, frame, query, &body->text);
+}
+
 static bool render(void *context, const struct http_query *query, bool only_if_quick,
-                   struct buffer *body)
+                   struct rendering *body)
 {
     struct daemon *daemon = context;
     struct registry *registry = daemon->pipeline.registry;
@@ -57,10 +67,8 @@ static bool render(void *context, const struct http_query *query, bool only_if_q
                                     : registry_gather_sections(registry, &query->sections);
     if (!frame)
         return false;
-    if (query->document == DOCUMENT_STATUS)
-        status_render(&daemon->history, frame, body);
-    else if (query->document == DOCUMENT_SUMMARY)
-        render_summary(daemon, frame, query, body);
+    if (query->document == DOCUMENT_STATUS || query->document == DOCUMENT_SUMMARY)
+        render_json(daemon, frame, query, body);
     else
         exposition_render(frame, reload, query->document == DOCUMENT_OPENMETRICS, body);
     frame_release(frame);

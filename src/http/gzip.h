@@ -1,7 +1,7 @@
 /* gzip, for speed rather than size. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/rendering.h"
 
 /* Working memory, kept between calls so that a scrape allocates nothing. */
 struct gzip;
@@ -10,4 +10,4 @@ struct gzip *gzip_new(void);
 void gzip_free(struct gzip *gzip);
 
 /* Appends one gzip stream to `out`. Fails only for a text of 2 GiB or more. */
-bool gzip_compress(struct gzip *gzip, struct buffer *text, struct buffer *out);
+bool gzip_compress(struct gzip *gzip, struct rendering *rendering, struct buffer *out);

@@ -21,7 +21,7 @@ struct renderer {
     /* These belong to the background until it is idle. */
     const struct http_query *query; /* a suspended client's; NULL once the body is handed out */
     struct http_body *body;
-    struct buffer text; /* before it is compressed */
+    struct rendering uncompressed;
     struct gzip *gzip;
 };
 
@@ -46,14 +46,16 @@ static bool try_to_render(struct renderer *renderer, bool only_if_quick)
     const struct http_content *content = &renderer->content;
     struct http_body *body = renderer->body;
     bool gzip = renderer->query->gzip;
-    renderer->text.length = 0;
+    struct rendering plain = {.text = body->bytes};
     if (!content->render(content->context, renderer->query, only_if_quick,
-                         gzip ? &renderer->text : &body->bytes))
+                         gzip ? &renderer->uncompressed : &plain))
         return false;
     if (gzip)
-        gzip_compress(renderer->gzip, &renderer->text, &body->bytes);
-    if (renderer->text.capacity > LONGEST_KEPT)
-        buffer_free(&renderer->text);
+        gzip_compress(renderer->gzip, &renderer->uncompressed, &body->bytes);
+    else
+        body->bytes = plain.text;
+    if (renderer->uncompressed.text.capacity > LONGEST_KEPT)
+        rendering_free(&renderer->uncompressed);
     body->memory = MAX(body->memory, body->bytes.length);
     return true;
 }
@@ -161,7 +163,7 @@ void renderer_free(struct renderer *renderer)
         if (renderer->clients->all[i]->awaits)
             client_resume(renderer->clients->all[i], PHASE_CLOSING);
     body_release(renderer->body);
-    buffer_free(&renderer->text);
+    rendering_free(&renderer->uncompressed);
     gzip_free(renderer->gzip);
     free(renderer);
 }

@@ -111,25 +111,44 @@ static void put_exporter(struct writer *writer, const struct frame_stats *stats,
             "Limit on file descriptors.");
 }
 
-void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
-                       struct buffer *out)
+/* Those are the last of a frame. */
+static void put_untargeted(struct writer *writer, const struct frame *frame)
 {
-    struct writer writer = {out, .openmetrics = openmetrics};
-    const struct sample *first = frame->samples.items, *end = first + frame->samples.count;
-    for (const struct sample *sample = first; sample < end; sample++) {
+    const struct sample *end = frame->samples.items + frame->samples.count, *first = end;
+    while (first > frame->samples.items && !first[-1].id->target)
+        first--;
+    for (const struct sample *sample = first; sample < end; sample++)
+        put_sample(writer, sample);
+    for (const struct sample *sample = first; sample < end; sample++)
+        if (sample->health && !sample->total)
+            put_problem(writer, sample);
+}
+
+static void put_targeted(struct writer *writer, const struct frame *frame)
+{
+    const struct sample *sample = frame->samples.items, *end = sample + frame->samples.count;
+    for (; sample < end && sample->id->target; sample++) {
         if (end - sample > 16) { /* most of the time would go on waiting for these */
             __builtin_prefetch(&sample[16].id->head);
             __builtin_prefetch(sample[8].id->head);
         }
         if (sample->present)
-            put_sample(&writer, sample);
+            put_sample(writer, sample);
     }
-    for (; end > first && !end[-1].id->target; end--) /* the series without a target are the last */
-        if (end[-1].health && !end[-1].total)
-            put_problem(&writer, end - 1);
+}
+
+void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
+                       struct rendering *out)
+{
+    struct writer writer = {&out->text, .openmetrics = openmetrics};
+    if (!rendering_restart(out, 2 * frame->edition + openmetrics)) {
+        put_untargeted(&writer, frame);
+        out->preamble = out->text.length;
+    }
+    put_targeted(&writer, frame);
     put_exporter(&writer, &frame->stats, reload);
     if (openmetrics)
-        buffer_puts(out, "# EOF\n");
+        buffer_puts(&out->text, "# EOF\n");
 }
 
 size_t exposition_count(const struct frame *frame)

@@ -41,6 +41,7 @@ struct store {
     const char *sections; /* the set of all */
     struct grace grace;
     size_t departures;
+    uint64_t edition; /* of the next frame */
     uint32_t sequence;
     bool changed;
 };
@@ -76,6 +77,7 @@ struct store *store_new(void)
     store->labels = held_arena(store->untargeted->memory);
     store->head_texts = held_arena(store->untargeted->memory);
     ARRAY_APPEND(NULL, &store->targets, store->untargeted);
+    store->edition = 1;
     return store;
 }
 
@@ -287,6 +289,7 @@ struct series *store_set_constant(struct store *store, struct series_id id, uint
     struct series *series = find_series(store, store->untargeted, id);
     if (!series->parts)
         set_parts(store, series, 1);
+    store->edition += series->sample.total != value;
     series->sample.total = value;
     series->sample.present = series->constant = true;
     return series;
@@ -477,9 +480,12 @@ static void update_list(series_list *listed, struct relisting *relisting)
 }
 
 /* Copies a health into the frame, and readies it for the next reading. */
-static void publish_health(struct arena *arena, struct sample *sample, struct health *copy)
+static void publish_health(struct store *store, struct arena *arena, struct sample *sample,
+                           struct health *copy)
 {
     struct health *health = sample->health;
+    store->edition += health->shown != health->problem;
+    health->shown = health->problem;
     *copy = *health;
     sample->health = copy;
     copy->why = health->problem ? arena_strdup(arena, health->why) : "";
@@ -492,11 +498,13 @@ const struct frame *store_publish(struct store *store, uint64_t now, struct fram
 {
     size_t earlier = store->departures, kept = 0;
     struct relisting relisting = {0};
+    store->edition += store->untargeted->changed;
     ARRAY_FOR_EACH (home, &store->targets) {
         watch_grace(store, *home, now, earlier);
         if ((*home)->changed || (*home)->relabelled)
             relist(*home, &relisting);
-        series_settle(&(*home)->series, &(*home)->nodes, now);
+        if (*home != store->untargeted) /* those take no reports */
+            series_settle(&(*home)->series, &(*home)->nodes, now);
     }
     update_list(&store->listed, &relisting);
     store->changed = false;
@@ -524,9 +532,9 @@ const struct frame *store_publish(struct store *store, uint64_t now, struct fram
     for (size_t i = 0; i < count; i++) {
         samples[i] = store->listed.items[i]->sample;
         if (samples[i].health)
-            publish_health(&memory->arena, &samples[i], health++);
+            publish_health(store, &memory->arena, &samples[i], health++);
     }
-    const struct frame frame = {memory, now, stats, {samples, count, count}};
+    const struct frame frame = {memory, now, stats, {samples, count, count}, store->edition};
     return arena_copy(&memory->arena, &frame, sizeof frame);
 }
 

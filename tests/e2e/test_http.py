@@ -37,6 +37,23 @@ def test_format_and_compression_follow_the_request(serve):
     assert gzip.decompress(response.read()).endswith(b"\n# EOF\n")
 
 
+def test_compressed_scrapes_follow_the_health_in_either_format_and_between_polls(serve):
+    exporter = serve(GROUP)
+    for name in "first", "second", "first":
+        exporter.reload(f"{GROUP}\n[group more]\nevents = no-{name}-event")
+        for accept in TEXT, TEXT, OPENMETRICS, OPENMETRICS, TEXT:
+            headers = {"Accept": accept, "Accept-Encoding": "gzip"}
+            for path in "/metrics", "/metrics", "/status.summary":
+                text = gzip.decompress(get(exporter, path, headers).body).decode()
+                if path != "/metrics":
+                    assert json.loads(text)["machine"]
+                    continue
+                down = re.findall(r'pmu_event_problem{.*event="(.*?)"', text)
+                assert down == [f"no-{name}-event"]
+                assert ("# TYPE pmu_machine info\n" in text) == (accept == OPENMETRICS)
+                assert text.count("# HELP pmu_event_up ") == 1
+
+
 def test_routes_share_one_connection_and_head_has_no_body(serve):
     connection = connect(serve(GROUP, "--web.telemetry-path=/counters"))
     connection.connect()

@@ -59,7 +59,7 @@ int rig_end(void **state UNUSED)
     size_t leaked = simulator_open_counters(rig.simulator);
     rig.simulator->destroy(rig.simulator);
     notes_free(&rig.notes);
-    buffer_free(&rig.scrape);
+    rendering_free(&rig.scrape);
     arena_free(&history);
     arena_free(&latest);
     highest = (struct map){0};
@@ -113,18 +113,27 @@ static void check_sample(struct map *seen, const struct scraped_line *sample)
     *before = sample->value;
 }
 
+static void check_preamble(void)
+{
+    struct rendering fresh = {0};
+    exposition_render(rig.frame, (struct reload_state){0}, false, &fresh);
+    assert_int_equal(rig.scrape.preamble, fresh.preamble);
+    assert_memory_equal(rig.scrape.text.data, fresh.text.data, fresh.preamble);
+    rendering_free(&fresh);
+}
+
 void rig_pass(double seconds)
 {
     rig.now += (uint64_t)(seconds * SECOND + 0.25);
-    rig.scrape.length = 0;
     frame_release(rig.frame);
     rig.frame = registry_gather(rig.pipeline.registry);
     exposition_render(rig.frame, (struct reload_state){0}, false, &rig.scrape);
+    check_preamble();
 
     arena_free(&latest);
     memset(&samples, 0, sizeof samples);
     struct map seen = {0};
-    const string_list lines = text_split(&latest, buffer_text(&rig.scrape), "\n");
+    const string_list lines = text_split(&latest, buffer_text(&rig.scrape.text), "\n");
     ARRAY_FOR_EACH (line, &lines) {
         if (**line == '#')
             continue;
@@ -185,7 +194,8 @@ double rig_value(const char *family, const char *labels)
     double sum;
     size_t count = select_samples(family, labels, &sum);
     if (count != 1)
-        fail_msg("%zu samples of %s have %s, in:\n%.6000s", count, family, labels, rig.scrape.data);
+        fail_msg("%zu samples of %s have %s, in:\n%.6000s", count, family, labels,
+                 rig.scrape.text.data);
     return sum;
 }
 

@@ -1,7 +1,7 @@
 /* The whole pipeline on a made-up machine, the simulator and a clock that moves only when told. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/rendering.h"
 #include "daemon/pipeline.h"
 #include "support/check.h"
 #include "support/simulator.h"
@@ -14,7 +14,7 @@ struct rig {
     uint64_t now;
     struct notes notes;        /* everything said so far */
     const struct frame *frame; /* behind the last scrape */
-    struct buffer scrape;
+    struct rendering scrape;
 };
 
 extern struct rig rig;
@@ -39,7 +39,8 @@ void rig_load(const char *config);
 void rig_command(const char *commands);
 void rig_rescan(void);
 
-/* Lets time pass, then scrapes, and fails the test if a counter fell or a series is repeated. */
+/* Lets time pass, then scrapes. Fails the test if a counter fell, a series is repeated, or the
+ * preamble that was kept is out of date. */
 void rig_pass(double seconds);
 
 /* Over the last scrape's samples of a family that have all of these labels, written as "a=1 b=x".

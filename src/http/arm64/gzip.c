@@ -25,8 +25,10 @@ void gzip_free(struct gzip *gzip)
     free(gzip);
 }
 
-bool gzip_compress(struct gzip *gzip, struct buffer *text, struct buffer *out)
+/* libdeflate cannot go on from blocks that it made before, so the preamble is compressed anew. */
+bool gzip_compress(struct gzip *gzip, struct rendering *rendering, struct buffer *out)
 {
+    struct buffer *text = &rendering->text;
     if (!gzip->compressor || text->length > INT32_MAX)
         return false;
     size_t room = libdeflate_gzip_compress_bound(gzip->compressor, text->length);

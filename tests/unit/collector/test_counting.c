@@ -155,7 +155,7 @@ TEST(totals_past_64_bits_are_printed_in_full)
     rig_begin("no_pmu", NULL, "rate * * 1e18");
     rig_load("[collector]\naggregate = machine\n[group g]\nevents = cs");
     rig_pass(8);
-    assert_contains(rig.scrape.data, "} 32000000000000000000\n");
+    assert_contains(rig.scrape.text.data, "} 32000000000000000000\n");
 }
 
 TEST(low_descriptor_limit_names_the_number_needed_and_leaves_http_its_share)

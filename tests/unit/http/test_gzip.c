@@ -6,12 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Compresses `text` and frees it. Returns the compressed size, once the gzip program has given the
- * same bytes back. */
-static size_t round_trip(struct gzip *gzip, struct buffer *text)
+/* Returns the compressed size, once the gzip program has given the same bytes back. */
+static size_t check_rendering(struct gzip *gzip, struct rendering *rendering)
 {
-    struct buffer packed = {0}, unpacked = {0};
-    assert_true(gzip_compress(gzip, text, &packed));
+    struct buffer packed = {0}, unpacked = {0}, *text = &rendering->text;
+    assert_true(gzip_compress(gzip, rendering, &packed));
 
     const char *path = arena_printf(&test_arena, "%s/text", temporary_folder());
     // NOLINTNEXTLINE(cert-env33-c): the command is this test's own
@@ -27,8 +26,44 @@ static size_t round_trip(struct gzip *gzip, struct buffer *text)
     size_t size = packed.length;
     buffer_free(&unpacked);
     buffer_free(&packed);
-    buffer_free(text);
     return size;
+}
+
+/* The same for a text without a preamble, which it frees. */
+static size_t round_trip(struct gzip *gzip, const struct buffer *text)
+{
+    struct rendering rendering = {.text = *text};
+    size_t size = check_rendering(gzip, &rendering);
+    rendering_free(&rendering);
+    return size;
+}
+
+static void put_random(struct buffer *text, uint64_t *seed)
+{
+    static const size_t lengths[] = {0, 1, 7, 300, 5000, 65535, 65536, 200000},
+                        alphabets[] = {1, 3, 256};
+    size_t letters = alphabets[random_below(seed, COUNT_OF(alphabets))];
+    for (size_t left = lengths[random_below(seed, COUNT_OF(lengths))]; left; left--)
+        buffer_putc(text, (char)random_below(seed, letters));
+}
+
+TEST(any_text_follows_any_preamble_whether_that_is_kept_or_new)
+{
+    uint64_t seed = 4, editions = 0;
+    struct gzip *gzip = gzip_new();
+    struct rendering rendering = {0};
+    for (int round = 0; round < 200; round++) {
+        uint64_t choice = random_below(&seed, 5);
+        uint64_t edition = choice < 2 ? ++editions : choice < 4 ? rendering.edition : NO_PREAMBLE;
+        if (!rendering_restart(&rendering, edition) && edition != NO_PREAMBLE) {
+            put_random(&rendering.text, &seed);
+            rendering.preamble = rendering.text.length;
+        }
+        put_random(&rendering.text, &seed);
+        check_rendering(gzip, &rendering);
+    }
+    rendering_free(&rendering);
+    gzip_free(gzip);
 }
 
 TEST(bytes_that_do_not_shrink_come_back_and_leave_nothing_for_the_next_text)
@@ -79,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_that_do_not_shrink_come_back_and_leave_nothing_for_the_next_text),
         cmocka_unit_test(bytes_come_back_that_an_earlier_text_of_the_same_length_lacked),
+        cmocka_unit_test(any_text_follows_any_preamble_whether_that_is_kept_or_new),
         cmocka_unit_test(an_exposition_shrinks_to_under_a_fifth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

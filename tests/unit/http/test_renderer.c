@@ -19,7 +19,7 @@ static atomic_size_t padding;   /* how many bytes follow the text */
 static atomic_size_t kept_room; /* what the last body had before it was rendered */
 
 static bool render(void *context UNUSED, const struct http_query *query, bool only_if_quick,
-                   struct buffer *body)
+                   struct rendering *rendering)
 {
     if (only_if_quick && !quick)
         return false;
@@ -28,6 +28,8 @@ static bool render(void *context UNUSED, const struct http_query *query, bool on
     bool slow = !quick || query->document == DOCUMENT_STATUS;
     if (slow && (write(gate[1], &byte, 1) != 1 || read(gate[1], &byte, 1) != 1))
         abort();
+    rendering_restart(rendering, NO_PREAMBLE);
+    struct buffer *body = &rendering->text;
     kept_room = body->capacity;
     buffer_printf(body, "%u:%s", number, query->workload ? query->workload : "");
     ARRAY_FOR_EACH (section, &query->sections)

@@ -7,13 +7,12 @@
 
 #include <string.h>
 
+/* Over the rig's last scrape, which is of the same frame and in the text format. */
 static const char *render(bool openmetrics)
 {
-    struct buffer out = {0};
-    exposition_render(rig.frame, (struct reload_state){true, 1700000000.7}, openmetrics, &out);
-    const char *text = arena_strdup(&test_arena, buffer_text(&out));
-    buffer_free(&out);
-    return text;
+    exposition_render(rig.frame, (struct reload_state){true, 1700000000.7}, openmetrics,
+                      &rig.scrape);
+    return arena_strdup(&test_arena, buffer_text(&rig.scrape.text));
 }
 
 static void count_cpus_and_a_cgroup(void)
@@ -91,6 +90,23 @@ TEST(family_whose_series_are_all_withheld_is_left_out)
     assert_null(strstr(render(false), "events_total"));
 }
 
+TEST(preamble_is_written_again_only_when_it_has_changed)
+{
+    count_cpus_and_a_cgroup();
+    rig.scrape.text.data[2] = 'h'; /* of the first "# HELP" */
+    rig_command("rate * context-switches 900");
+    rig.now += SECOND;
+    frame_release(rig.frame);
+    rig.frame = registry_gather(rig.pipeline.registry);
+    assert_true(text_starts_with(render(false), "# hELP pmu_cpu_info"));
+    assert_contains(render(false), "event=\"context-switches\",cpu=\"1\"} 1275\n");
+
+    rig_command("fail_reads 1");
+    rig_pass(1);
+    assert_true(text_starts_with(render(false), "# HELP pmu_cpu_info"));
+    assert_contains(render(false), "event=\"context-switches\",event_group=\"g\"} 0\n");
+}
+
 TEST(label_values_are_escaped_and_always_utf_8)
 {
     struct series_id id = {&family_targets_skipped, .labels = LABELS("a\"b\\c\xc3\xa9", "\n\xff")};
@@ -133,6 +149,7 @@ int main(void)
         RIG_TEST(openmetrics_leaves_the_suffix_out_of_a_family_s_name_and_ends_with_eof),
         RIG_TEST(each_family_comes_once_with_all_its_samples_and_is_counted_beforehand),
         RIG_TEST(family_whose_series_are_all_withheld_is_left_out),
+        RIG_TEST(preamble_is_written_again_only_when_it_has_changed),
         RIG_TEST(label_values_are_escaped_and_always_utf_8),
         RIG_TEST(numbers_keep_every_digit_of_a_count_or_a_time),
     };

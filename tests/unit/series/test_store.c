@@ -548,6 +548,35 @@ TEST(health_that_is_declared_again_has_its_new_help)
                         "New.");
 }
 
+static bool publishes_new_edition(void)
+{
+    uint64_t before = frame ? frame->edition : 0;
+    publish();
+    return frame->edition != before;
+}
+
+TEST(edition_rises_with_each_change_of_a_series_without_a_target_and_with_no_other)
+{
+    static const enum part_state states[] = {PART_COUNTED, PART_COUNTED, PART_FAILED,
+                                             PART_FAILED,  PART_GONE,    PART_COUNTED};
+    struct series *series = add_part(&family_events, NULL, "cycles");
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        report(series, 5, states[i]);
+        assert_int_equal(publishes_new_edition(), !i || states[i] != states[i - 1]);
+    }
+    store_remove_part(store, series);
+    assert_false(publishes_new_edition());
+
+    const struct series_id id = {&family_targets_skipped, .labels = LABELS("cpu", "isolated")};
+    static const uint64_t values[] = {0, 0, 3, 3, 0};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        store_set_constant(store, id, values[i]);
+        assert_int_equal(publishes_new_edition(), !i || values[i] != values[i - 1]);
+    }
+    store_clear_family(store, id.family);
+    assert_true(publishes_new_edition());
+}
+
 int main(void)
 {
 #define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
@@ -580,6 +609,7 @@ int main(void)
         STORE_TEST(series_of_one_target_are_selected_by_each_section_that_has_a_part_in_them),
         STORE_TEST(ended_workload_shows_no_series_that_it_had_dropped_or_that_was_withheld),
         STORE_TEST(health_that_is_declared_again_has_its_new_help),
+        STORE_TEST(edition_rises_with_each_change_of_a_series_without_a_target_and_with_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
