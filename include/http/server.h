@@ -29,8 +29,8 @@ struct http_query {
 struct http_content {
     void *context;
     /* Restarts `body`, which may be an earlier one, and renders it whole. Called on any thread, one
-     * call at a time. With `only_if_quick` it must not wait or take long; it returns false instead.
-     */
+     * call at a time. With `only_if_quick` it must not wait or take long; it returns false instead,
+     * and leaves the body as it was. */
     bool (*render)(void *context, const struct http_query *query, bool only_if_quick,
                    struct rendering *body);
     /* Called on the server's thread, and must not wait. */

@@ -9,8 +9,8 @@ struct reload_state {
     double succeeded_at; /* seconds since 1970 */
 };
 
-/* Renders the frame's series, and then those about the exporter's own process. The series without a
- * target are the preamble. If `out` holds an earlier rendering, it must be of the same store. */
+/* Renders the frame's series and those about the exporter's own process. The ones that seldom
+ * change are the preamble. If `out` holds an earlier rendering, that must be of the same store. */
 void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
                        struct rendering *out);
 

@@ -49,7 +49,7 @@ static void render_summary(struct daemon *daemon, const struct frame *frame,
 static void render_json(struct daemon *daemon, const struct frame *frame,
                         const struct http_query *query, struct rendering *body)
 {
-    rendering_restart(body, NO_PREAMBLE);
+    rendering_restart(body, NULL, 0);
     if (query->document == DOCUMENT_STATUS)
         status_render(&daemon->history, frame, &body->text);
     else

@@ -10,8 +10,7 @@
  * the next, so a code made for an earlier one packs as tightly as level 1 does in two passes. */
 struct gzip {
     size_t fitted_length;   /* of the text that the code was made for; 0 if there is none */
-    uint64_t edition;       /* of the last preamble */
-    struct buffer preamble; /* the gzip header, and that preamble's blocks */
+    struct buffer preamble; /* the gzip header, and the last preamble's blocks */
     uint32_t preamble_crc;
     struct isal_hufftables code; /* it can encode any text */
     struct isal_zstream stream;
@@ -43,19 +42,11 @@ static void fit_code(struct gzip *gzip, uint8_t *text, size_t length)
     gzip->fitted_length = isal_create_hufftables(&gzip->code, &histogram) == 0 ? length : 0;
 }
 
-/* Starts a gzip stream and leaves it open, or appends its last blocks. */
-static bool deflate(struct gzip *gzip, uint8_t *text, size_t length, bool last, struct buffer *out)
+static bool deflate(struct isal_zstream *stream, uint8_t *text, size_t length, struct buffer *out)
 {
-    /* Text that does not shrink is stored as it is, with 5 bytes for each block of 64 KiB. The gzip
+    /* Text that does not shrink is stored as it is, with 5 bytes for each block of 64 KiB. A gzip
      * header takes 10 more. */
     size_t room = length + length / 1024 + 64;
-    struct isal_zstream *stream = &gzip->stream;
-    isal_deflate_stateless_init(stream);
-    if (gzip->fitted_length)
-        stream->hufftables = &gzip->code;
-    stream->gzip_flag = last ? IGZIP_DEFLATE : IGZIP_GZIP;
-    stream->flush = last ? NO_FLUSH : FULL_FLUSH; /* which ends on a byte, for others to follow */
-    stream->end_of_stream = last;
     stream->next_in = text;
     stream->avail_in = (uint32_t)length;
     stream->next_out = (uint8_t *)buffer_reserve(out, room);
@@ -66,15 +57,26 @@ static bool deflate(struct gzip *gzip, uint8_t *text, size_t length, bool last, 
     return true;
 }
 
-static bool keep_preamble(struct gzip *gzip, const struct rendering *rendering)
+/* Level 1 makes a code of its own, so ours stays fitted to the rest. A full flush ends the blocks
+ * on a byte, so that any others can follow. */
+static bool compress_preamble(struct gzip *gzip, uint8_t *text, size_t length)
 {
-    if (gzip->preamble.length && gzip->edition == rendering->edition)
-        return true;
-    uint8_t *text = (uint8_t *)rendering->text.data;
-    gzip->edition = rendering->edition;
-    gzip->preamble.length = 0;
-    gzip->preamble_crc = crc32_gzip_refl(0, text, rendering->preamble);
-    return deflate(gzip, text, rendering->preamble, false, &gzip->preamble);
+    gzip->preamble_crc = crc32_gzip_refl(0, text, length);
+    isal_deflate_stateless_init(&gzip->stream);
+    gzip->stream.level = 1;
+    gzip->stream.gzip_flag = IGZIP_GZIP;
+    gzip->stream.flush = FULL_FLUSH;
+    return deflate(&gzip->stream, text, length, &gzip->preamble);
+}
+
+static bool compress_rest(struct gzip *gzip, uint8_t *text, size_t length, struct buffer *out)
+{
+    fit_code(gzip, text, length);
+    isal_deflate_stateless_init(&gzip->stream);
+    if (gzip->fitted_length)
+        gzip->stream.hufftables = &gzip->code;
+    gzip->stream.end_of_stream = 1;
+    return deflate(&gzip->stream, text, length, out);
 }
 
 static void put_little_endian(struct buffer *out, uint32_t value)
@@ -85,15 +87,16 @@ static void put_little_endian(struct buffer *out, uint32_t value)
 
 bool gzip_compress(struct gzip *gzip, struct rendering *rendering, struct buffer *out)
 {
+    if (!rendering->kept)
+        gzip->preamble.length = 0;
     if (rendering->text.length > INT32_MAX)
         return false;
-    uint8_t *rest = (uint8_t *)buffer_text(&rendering->text) + rendering->preamble;
+    uint8_t *text = (uint8_t *)buffer_text(&rendering->text), *rest = text + rendering->preamble;
     size_t length = rendering->text.length - rendering->preamble, before = out->length;
-    fit_code(gzip, rest, length);
-    if (!keep_preamble(gzip, rendering))
+    if (!gzip->preamble.length && !compress_preamble(gzip, text, rendering->preamble))
         return false;
     buffer_append(out, gzip->preamble.data, gzip->preamble.length);
-    if (!deflate(gzip, rest, length, true, out)) {
+    if (!compress_rest(gzip, rest, length, out)) {
         out->length = before;
         return false;
     }

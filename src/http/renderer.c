@@ -46,14 +46,15 @@ static bool try_to_render(struct renderer *renderer, bool only_if_quick)
     const struct http_content *content = &renderer->content;
     struct http_body *body = renderer->body;
     bool gzip = renderer->query->gzip;
-    struct rendering plain = {.text = body->bytes};
-    if (!content->render(content->context, renderer->query, only_if_quick,
-                         gzip ? &renderer->uncompressed : &plain))
+    struct rendering plain = {.text = body->bytes}; /* straight into the body, and all anew */
+    bool rendered = content->render(content->context, renderer->query, only_if_quick,
+                                    gzip ? &renderer->uncompressed : &plain);
+    body->bytes = plain.text;
+    buffer_free(&plain.inputs);
+    if (!rendered)
         return false;
     if (gzip)
         gzip_compress(renderer->gzip, &renderer->uncompressed, &body->bytes);
-    else
-        body->bytes = plain.text;
     if (renderer->uncompressed.text.capacity > LONGEST_KEPT)
         rendering_free(&renderer->uncompressed);
     body->memory = MAX(body->memory, body->bytes.length);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { EXPORTER_SERIES = 14 }; /* the calls in put_exporter */
+enum { EXPORTER_SERIES = 14 }; /* the calls of put_own */
 
 static const struct family event_problem = {"pmu_event_problem", "Why an event is down.",
                                             FAMILY_GAUGE,
@@ -75,43 +75,56 @@ static void put_own(struct writer *writer, enum family_type type, const char *te
     writer->last.family = NULL;
 }
 
-static void put_exporter(struct writer *writer, const struct frame_stats *stats,
-                         struct reload_state reload)
+/* All that the preamble depends on. It has no padding, so it can be compared as bytes. */
+struct preamble_inputs {
+    uint64_t edition, openmetrics;
+    uint64_t read_errors, open_groups, open_counters, reload_successful, reloaded_at, dropped_lines;
+    uint64_t has_usage, started_at, max_descriptors;
+};
+
+static void put_steady_own(struct writer *writer, const struct preamble_inputs *inputs)
 {
-    put_own(writer, FAMILY_COUNTER, "pmu_exporter_reads_total ", stats->readings, 1,
-            "Times the counters were read.");
-    put_own(writer, FAMILY_COUNTER, "pmu_exporter_read_errors_total ", stats->read_errors, 1,
+    put_own(writer, FAMILY_COUNTER, "pmu_exporter_read_errors_total ", inputs->read_errors, 1,
             "Failed reads of a group.");
-    put_own(writer, FAMILY_GAUGE, "pmu_exporter_read_duration_seconds ", stats->read_duration, 1e-9,
-            "Time the last reading took.");
-    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_groups ", stats->open_groups, 1,
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_groups ", inputs->open_groups, 1,
             "Counter groups open.");
-    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_counters ", stats->descriptors, 1,
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_open_counters ", inputs->open_counters, 1,
             "Counters open.");
-    put_own(writer, FAMILY_GAUGE, "pmu_exporter_config_last_reload_successful ", reload.successful,
-            1, "Whether the last reload succeeded.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_config_last_reload_successful ",
+            inputs->reload_successful, 1, "Whether the last reload succeeded.");
     put_own(writer, FAMILY_GAUGE, "pmu_exporter_config_last_reload_success_timestamp_seconds ",
-            (uint64_t)reload.succeeded_at, 1, "When the configuration was loaded.");
-    put_own(writer, FAMILY_COUNTER, "pmu_exporter_log_lines_dropped_total ", log_dropped_lines(), 1,
-            "Log lines dropped.");
-    struct process_usage usage = {0};
-    if (!system_process_usage(&usage))
+            inputs->reloaded_at, 1, "When the configuration was loaded.");
+    put_own(writer, FAMILY_COUNTER, "pmu_exporter_log_lines_dropped_total ", inputs->dropped_lines,
+            1, "Log lines dropped.");
+    if (!inputs->has_usage)
         return;
-    put_own(writer, FAMILY_COUNTER, "process_cpu_seconds_total ",
-            (uint64_t)(usage.cpu_seconds * SECOND), 1e-9, "User and system CPU time.");
-    put_own(writer, FAMILY_GAUGE, "process_start_time_seconds ", (uint64_t)usage.start_time_seconds,
-            1, "When the process started.");
-    put_own(writer, FAMILY_GAUGE, "process_resident_memory_bytes ", usage.resident_bytes, 1,
-            "Resident memory.");
-    put_own(writer, FAMILY_GAUGE, "process_virtual_memory_bytes ", usage.virtual_bytes, 1,
-            "Virtual memory.");
-    put_own(writer, FAMILY_GAUGE, "process_open_fds ", usage.open_descriptors, 1,
-            "Open file descriptors.");
-    put_own(writer, FAMILY_GAUGE, "process_max_fds ", usage.max_descriptors, 1,
+    put_own(writer, FAMILY_GAUGE, "process_start_time_seconds ", inputs->started_at, 1,
+            "When the process started.");
+    put_own(writer, FAMILY_GAUGE, "process_max_fds ", inputs->max_descriptors, 1,
             "Limit on file descriptors.");
 }
 
-/* Those are the last of a frame. */
+/* `usage` may be NULL. */
+static void put_changing_own(struct writer *writer, const struct frame_stats *stats,
+                             const struct process_usage *usage)
+{
+    put_own(writer, FAMILY_COUNTER, "pmu_exporter_reads_total ", stats->readings, 1,
+            "Times the counters were read.");
+    put_own(writer, FAMILY_GAUGE, "pmu_exporter_read_duration_seconds ", stats->read_duration, 1e-9,
+            "Time the last reading took.");
+    if (!usage)
+        return;
+    put_own(writer, FAMILY_COUNTER, "process_cpu_seconds_total ",
+            (uint64_t)(usage->cpu_seconds * SECOND), 1e-9, "User and system CPU time.");
+    put_own(writer, FAMILY_GAUGE, "process_resident_memory_bytes ", usage->resident_bytes, 1,
+            "Resident memory.");
+    put_own(writer, FAMILY_GAUGE, "process_virtual_memory_bytes ", usage->virtual_bytes, 1,
+            "Virtual memory.");
+    put_own(writer, FAMILY_GAUGE, "process_open_fds ", usage->open_descriptors, 1,
+            "Open file descriptors.");
+}
+
+/* The series without a target are the last of a frame. */
 static void put_untargeted(struct writer *writer, const struct frame *frame)
 {
     const struct sample *end = frame->samples.items + frame->samples.count, *first = end;
@@ -141,12 +154,28 @@ void exposition_render(const struct frame *frame, struct reload_state reload, bo
                        struct rendering *out)
 {
     struct writer writer = {&out->text, .openmetrics = openmetrics};
-    if (!rendering_restart(out, 2 * frame->edition + openmetrics)) {
+    struct process_usage usage = {0};
+    bool has_usage = system_process_usage(&usage);
+    const struct preamble_inputs inputs = {
+        .edition = frame->edition,
+        .openmetrics = openmetrics,
+        .read_errors = frame->stats.read_errors,
+        .open_groups = frame->stats.open_groups,
+        .open_counters = frame->stats.descriptors,
+        .reload_successful = reload.successful,
+        .reloaded_at = (uint64_t)reload.succeeded_at,
+        .dropped_lines = log_dropped_lines(),
+        .has_usage = has_usage,
+        .started_at = (uint64_t)usage.start_time_seconds,
+        .max_descriptors = usage.max_descriptors,
+    };
+    if (!rendering_restart(out, &inputs, sizeof inputs)) {
         put_untargeted(&writer, frame);
+        put_steady_own(&writer, &inputs);
         out->preamble = out->text.length;
     }
     put_targeted(&writer, frame);
-    put_exporter(&writer, &frame->stats, reload);
+    put_changing_own(&writer, &frame->stats, has_usage ? &usage : NULL);
     if (openmetrics)
         buffer_puts(&out->text, "# EOF\n");
 }

@@ -49,13 +49,13 @@ static void put_random(struct buffer *text, uint64_t *seed)
 
 TEST(any_text_follows_any_preamble_whether_that_is_kept_or_new)
 {
-    uint64_t seed = 4, editions = 0;
+    uint64_t seed = 4, edition = 0;
     struct gzip *gzip = gzip_new();
     struct rendering rendering = {0};
     for (int round = 0; round < 200; round++) {
-        uint64_t choice = random_below(&seed, 5);
-        uint64_t edition = choice < 2 ? ++editions : choice < 4 ? rendering.edition : NO_PREAMBLE;
-        if (!rendering_restart(&rendering, edition) && edition != NO_PREAMBLE) {
+        edition += random_below(&seed, 2);
+        size_t size = random_below(&seed, 5) ? sizeof edition : 0;
+        if (!rendering_restart(&rendering, &edition, size) && size) {
             put_random(&rendering.text, &seed);
             rendering.preamble = rendering.text.length;
         }

@@ -28,7 +28,7 @@ static bool render(void *context UNUSED, const struct http_query *query, bool on
     bool slow = !quick || query->document == DOCUMENT_STATUS;
     if (slow && (write(gate[1], &byte, 1) != 1 || read(gate[1], &byte, 1) != 1))
         abort();
-    rendering_restart(rendering, NO_PREAMBLE);
+    rendering_restart(rendering, NULL, 0);
     struct buffer *body = &rendering->text;
     kept_room = body->capacity;
     buffer_printf(body, "%u:%s", number, query->workload ? query->workload : "");

@@ -93,6 +93,7 @@ TEST(family_whose_series_are_all_withheld_is_left_out)
 TEST(preamble_is_written_again_only_when_it_has_changed)
 {
     count_cpus_and_a_cgroup();
+    render(false);
     rig.scrape.text.data[2] = 'h'; /* of the first "# HELP" */
     rig_command("rate * context-switches 900");
     rig.now += SECOND;
