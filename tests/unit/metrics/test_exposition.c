@@ -6,6 +6,7 @@
 #include "metrics/number.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 /* Over the rig's last scrape, which is of the same frame and in the text format. */
 static const char *render(bool openmetrics)
@@ -108,6 +109,23 @@ TEST(preamble_is_written_again_only_when_it_has_changed)
     assert_contains(render(false), "event=\"context-switches\",event_group=\"g\"} 0\n");
 }
 
+TEST(preamble_follows_the_exporter_s_own_state_while_the_frame_stays)
+{
+    count_cpus_and_a_cgroup();
+    assert_contains(render(false), "\npmu_exporter_config_last_reload_successful 1\n");
+    exposition_render(rig.frame, (struct reload_state){false, 1700000000.7}, false, &rig.scrape);
+    assert_contains(buffer_text(&rig.scrape.text),
+                    "\npmu_exporter_config_last_reload_successful 0\n");
+
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    render(false);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){123, usual.rlim_max}), 0);
+    const char *text = render(false);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_contains(text, "\nprocess_max_fds 123\n");
+}
+
 TEST(label_values_are_escaped_and_always_utf_8)
 {
     struct series_id id = {&family_targets_skipped, .labels = LABELS("a\"b\\c\xc3\xa9", "\n\xff")};
@@ -151,6 +169,7 @@ int main(void)
         RIG_TEST(each_family_comes_once_with_all_its_samples_and_is_counted_beforehand),
         RIG_TEST(family_whose_series_are_all_withheld_is_left_out),
         RIG_TEST(preamble_is_written_again_only_when_it_has_changed),
+        RIG_TEST(preamble_follows_the_exporter_s_own_state_while_the_frame_stays),
         RIG_TEST(label_values_are_escaped_and_always_utf_8),
         RIG_TEST(numbers_keep_every_digit_of_a_count_or_a_time),
     };
