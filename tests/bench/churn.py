@@ -1,5 +1,6 @@
 """What a new cgroup costs, and what looking for workloads does, on made-up machines."""
 
+import signal
 import statistics
 import tempfile
 import time
@@ -10,7 +11,7 @@ from harness import root_flag
 from measure import FRESH, STEADY, Scraper, cpu_microseconds, exporter, table
 
 EVENTS = "cpu-clock context-switches cpu-migrations page-faults"
-ROUNDS, SECONDS = 25, 2
+ROUNDS, RESCAN_SECONDS = 25, 0.15
 
 # What the group of each number counts. Those of one search look through the same workloads.
 SEARCHES = {
@@ -63,24 +64,32 @@ def new_cgroup(root):
             *(f"{cost:,.0f} µs = {cost / ordinary:.2f}" for cost in (after, opening))]
 
 
+def overdue_rescan(running):
+    """The cost of the rescan that a stopped exporter makes when it goes on. It is stopped again."""
+    time.sleep(RESCAN_SECONDS)
+    cost = cost_of(running.process.pid, lambda: running.process.send_signal(signal.SIGCONT))
+    running.process.send_signal(signal.SIGSTOP)
+    return cost
+
+
 def rescans(root, search):
-    """For one group and for ten, which run side by side."""
+    """For one group and for ten. They take turns, as side by side they would slow each other."""
     def counting(groups):
         sections = "".join(f"[group g{number}]\n{search.format(number)}\nevents = r{number + 1}01\n"
                            for number in range(groups))
-        return exporter(f"{FRESH}rescan_interval = 100ms\n{sections}", root_flag(root),
-                        program=STEADY)
-
-    def readings(running):
-        scrape = running.scrape()
-        assert all(sample.value == 1 for sample in scrape.select("pmu_targets_counted"))
-        return scrape.value("pmu_exporter_reads_total")
+        return exporter(f"{FRESH}rescan_interval = {RESCAN_SECONDS * 1000:.0f}ms\n{sections}",
+                        root_flag(root), program=STEADY)
 
     with counting(1) as one, counting(10) as ten:
-        before = [(readings(each), cpu_microseconds(each.process.pid)) for each in (one, ten)]
-        time.sleep(SECONDS)
-        costs = [(cpu_microseconds(each.process.pid) - used) / (readings(each) - count - 1)
-                 for each, (count, used) in zip((one, ten), before)]
+        for running in one, ten:
+            assert all(each.value == 1 for each in running.scrape().select("pmu_targets_counted"))
+            running.process.send_signal(signal.SIGSTOP)
+        try:
+            rounds = [[overdue_rescan(running) for running in (one, ten)] for _ in range(ROUNDS)]
+        finally:
+            for running in one, ten:
+                running.process.send_signal(signal.SIGCONT)
+    costs = [statistics.median(each) for each in zip(*rounds)]
     return [*(f"{cost:,.0f} µs" for cost in costs), f"{costs[1] / costs[0]:.2f}"]
 
 
