@@ -109,6 +109,15 @@ static void step_by_name(struct step *step, const cgroup_nodes *from, const char
     }
 }
 
+/* For short names. glibc's strstr takes several times as long, as it builds a table first. */
+static bool contains(const char *name, const char *text, size_t length)
+{
+    const char *at = strchr(name, *text);
+    while (at && strncmp(at, text, length) != 0)
+        at = strchr(at + 1, *text);
+    return at;
+}
+
 /* Most names lack the glob's longest plain text, which is much quicker to tell than a match. */
 static void step_by_glob(struct step *step, const cgroup_nodes *from, const char *glob)
 {
@@ -118,10 +127,12 @@ static void step_by_glob(struct step *step, const cgroup_nodes *from, const char
     const char *longest = "";
     ARRAY_FOR_EACH (text, &texts)
         longest = strlen(*text) > strlen(longest) ? *text : longest;
+    size_t length = strlen(longest);
     ARRAY_FOR_EACH (node, from) {
         const cgroup_nodes *children = list_children(step, *node);
         ARRAY_FOR_EACH (child, children) /* systemd's names hold backslashes */
-            if (strstr((*child)->name, longest) && !fnmatch(glob, (*child)->name, FNM_NOESCAPE))
+            if (contains((*child)->name, longest, length) &&
+                !fnmatch(glob, (*child)->name, FNM_NOESCAPE))
                 reach(step, *child);
     }
 }

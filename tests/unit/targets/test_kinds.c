@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "targets/cgroup_name.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -223,9 +224,35 @@ TEST(wrong_word_or_company_is_refused_with_its_line)
     assert_contains(rig_notes(), "pmu.ini:8: a group takes workloads or processes, not both");
 }
 
+static const char *random_text(uint64_t *seed, const char *letters)
+{
+    char text[8] = "";
+    for (uint64_t length = 1 + random_below(seed, 6); length; length--)
+        text[length - 1] = letters[random_below(seed, strlen(letters))];
+    return arena_strdup(&test_arena, text);
+}
+
+TEST(glob_matches_the_names_that_fnmatch_does)
+{
+    uint64_t seed = 1;
+    size_t matches = 0;
+    for (int round = 0; round < 5000; round++) {
+        const char *name = random_text(&seed, "aab"), *glob = random_text(&seed, "aab**?");
+        struct plan_section section = {0};
+        ARRAY_APPEND(&test_arena, &section.cgroups, arena_printf(&test_arena, "/%s", glob));
+        bool expected = fnmatch(glob, name, 0) == 0;
+        if (targets_match_cgroup(&(struct targets){0}, &section,
+                                 arena_printf(&test_arena, "/%s", name)) != expected)
+            fail_msg("%s should%s match %s", glob, expected ? "" : " not", name);
+        matches += expected;
+    }
+    assert_true(matches > 500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(glob_matches_the_names_that_fnmatch_does),
         RIG_TEST(each_runtime_s_path_gives_the_kind_the_name_and_the_ids),
         RIG_TEST(unit_is_the_innermost_one),
         RIG_TEST(all_finds_every_runtime_s_workloads_and_none_inside_another),
