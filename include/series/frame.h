@@ -80,14 +80,16 @@ struct frame {
     uint64_t time;
     struct frame_stats stats;
     ARRAY(struct sample) samples; /* in the order of series_id_compare */
-    /* Of the series without a target, which are the last. It starts at 1, and rises whenever one
-     * of them comes, goes, or changes its value or its problem. */
+    /* Rises whenever a series without a target comes, goes, or changes its value or its problem. */
     uint64_t edition;
 };
 
 /* Each frame_hold needs a frame_release, which also takes NULL. */
 const struct frame *frame_hold(const struct frame *frame);
 void frame_release(const struct frame *frame);
+
+/* The index at which the samples without a target start. They go on to the end. */
+size_t frame_first_untargeted(const struct frame *frame);
 
 /* How many of a family's series it has, withheld or not. */
 size_t frame_count(const struct frame *frame, const struct family *family);

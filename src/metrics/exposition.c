@@ -124,12 +124,10 @@ static void put_changing_own(struct writer *writer, const struct frame_stats *st
             "Open file descriptors.");
 }
 
-/* The series without a target are the last of a frame. */
 static void put_untargeted(struct writer *writer, const struct frame *frame)
 {
-    const struct sample *end = frame->samples.items + frame->samples.count, *first = end;
-    while (first > frame->samples.items && !first[-1].id->target)
-        first--;
+    const struct sample *first = frame->samples.items + frame_first_untargeted(frame);
+    const struct sample *end = frame->samples.items + frame->samples.count;
     for (const struct sample *sample = first; sample < end; sample++)
         put_sample(writer, sample);
     for (const struct sample *sample = first; sample < end; sample++)

@@ -135,7 +135,7 @@ static void gather(struct summary *summary, const struct frame *before)
         summary->tables[scope] = rate_table_new(arena, &changes, scope);
         summary->cores[scope] = core_counts_find(arena, &summary->tables[scope]);
     }
-    for (size_t at = frame->samples.count; at && !frame->samples.items[at - 1].id->target; at--)
+    for (size_t at = frame->samples.count, first = frame_first_untargeted(frame); at > first; at--)
         ARRAY_APPEND(arena, &summary->untargeted, &frame->samples.items[at - 1]);
     ARRAY_SORT(&summary->untargeted, compare_sequences);
 }

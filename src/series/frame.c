@@ -34,6 +34,14 @@ void frame_release(const struct frame *frame)
         shared_arena_release(frame->memory);
 }
 
+size_t frame_first_untargeted(const struct frame *frame)
+{
+    size_t first = frame->samples.count;
+    while (first && !frame->samples.items[first - 1].id->target)
+        first--;
+    return first;
+}
+
 size_t frame_count(const struct frame *frame, const struct family *family)
 {
     size_t count = 0;

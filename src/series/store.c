@@ -77,7 +77,6 @@ struct store *store_new(void)
     store->labels = held_arena(store->untargeted->memory);
     store->head_texts = held_arena(store->untargeted->memory);
     ARRAY_APPEND(NULL, &store->targets, store->untargeted);
-    store->edition = 1;
     return store;
 }
 
