@@ -7,8 +7,8 @@
 struct rendering {
     struct buffer text;
     size_t preamble;      /* its length */
-    bool kept;            /* it is that of the rendering before */
-    struct buffer inputs; /* the bytes of all that it depends on */
+    bool kept;            /* the last restart kept the preamble */
+    struct buffer inputs; /* all that the preamble depends on, as bytes */
 };
 
 /* Cuts the text back to its preamble, if that was made from the same inputs. Otherwise it empties

@@ -80,7 +80,8 @@ void series_add(struct series *series, wide amount, const struct part_report *re
 void series_add_input(struct series *series, size_t input, double amount,
                       const struct part_report *report);
 
-/* Call it some reports ahead. By the next scrape a series has left the CPU's caches. */
+/* Starts loading a series into the CPU's cache, which it has left since the last scrape. Call it a
+ * few reports before that series' own. */
 void series_prefetch(const struct series *series);
 
 /* Withholds from this reading the series of these sections that should have a part on the CPU. */

@@ -49,5 +49,6 @@ static inline bool timeline_is_starved(const struct timeline *timeline)
     return timeline->gap >= LONGEST_GAP;
 }
 
+/* It fills `increment` in place, which is faster than to return it and copy it. */
 void baseline_advance(struct baseline *baseline, uint64_t raw, const struct interval *interval,
                       struct increment *increment);

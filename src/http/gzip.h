@@ -9,6 +9,6 @@ struct gzip;
 struct gzip *gzip_new(void);
 void gzip_free(struct gzip *gzip);
 
-/* Appends one gzip stream to `out`. Fails only for a text of 2 GiB or more. It reuses its last
- * preamble where the rendering's was kept, so give it one rendering, each time that is rendered. */
+/* Appends one gzip stream to `out`. Fails only for a text of 2 GiB or more. A kept preamble is
+ * not compressed again, so always pass the same rendering, and do so after each restart of it. */
 bool gzip_compress(struct gzip *gzip, struct rendering *rendering, struct buffer *out);
