@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define LOW_COVERAGE 0.1
-
 enum { MOST_NAMED = 4 };
 
 /* How many events one item of the configuration brings. */

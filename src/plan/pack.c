@@ -193,8 +193,9 @@ static struct packed_group *find_room(struct packer *packer, const struct plan_g
 /* The events that a group counts only for the sake of a pool. */
 static event_list pooled_events(const struct packer *packer, const struct plan_group *group)
 {
-    return packer->packing.pools ? pooling_events(packer->arena, packer->requests, group)
-                                 : (event_list){0};
+    enum pooling pooling = packer->packing.pooling;
+    bool pools = group->scope == SCOPE_PROCESS ? pooling == POOLING_ALL : pooling != POOLING_NONE;
+    return pools ? pooling_events(packer->arena, packer->requests, group) : (event_list){0};
 }
 
 /* Puts those of the set that are still to be packed on this PMU into one group. A related set is
@@ -418,7 +419,7 @@ struct packing pack_around(struct arena *arena, struct fit *fit, const struct re
         .arena = arena,
         .fit = fit,
         .requests = requests,
-        .packing = {.pmu = like->pmu, .sharing = like->sharing, .pools = like->pools},
+        .packing = {.pmu = like->pmu, .sharing = like->sharing, .pooling = like->pooling},
         .may_grow = may_grow,
         .is_packed = arena_alloc(arena, requests->count)};
     ARRAY_FOR_EACH (section, &requests->sections)

@@ -4,6 +4,7 @@
 #include "rotation.h"
 
 #define COVERAGE_NOISE 1e-6 /* from rounding */
+#define LOW_COVERAGE 0.1    /* under this, a group misses short bursts */
 
 /* How the flexible groups of CPUs and cgroups make room for those of processes. */
 enum sharing {
@@ -12,10 +13,13 @@ enum sharing {
     SHARING_TICKS,    /* each takes all of them, and is followed by a tick that takes only one */
 };
 
+/* Which flexible groups count their section's continuous events too, if they have room. */
+enum pooling { POOLING_NONE, POOLING_BUT_PROCESSES, POOLING_ALL };
+
 struct packing {
     const char *pmu; /* a scheduling_pmu */
     enum sharing sharing;
-    bool pools; /* each flexible group that has room counts its section's continuous events too */
+    enum pooling pooling;
     packed_list groups;
     struct process_outlook outlook; /* of all processes together */
     /* packing_estimate fills these. */

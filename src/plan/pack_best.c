@@ -50,14 +50,43 @@ static size_t count_starved(const struct packing *packing)
     return starved;
 }
 
+/* The least coverage among the groups of processes that get what a CPU's groups leave. */
+static double least_beside_cpus(const struct packing *packing)
+{
+    double least = 1;
+    ARRAY_FOR_EACH (packed, &packing->groups) {
+        const struct plan_group *group = &(*packed)->group;
+        if (group->scope == SCOPE_PROCESS && !group->support && group->coverage > 0 &&
+            rotation_trial_cpu(&packing->groups, group) >= 0)
+            least = fmin(least, group->coverage);
+    }
+    return least;
+}
+
+/* Beside a CPU's groups a process has few counters, so a pool can triple its groups. The inputs of
+ * its formulas then count so far apart that a change of load makes the results wrong. */
+static struct packing pack_and_pool(struct arena *arena, struct fit *fit,
+                                    const struct requests *requests, const char *pmu)
+{
+    const struct packing all =
+        pack_and_share(arena, fit, requests, (struct packing){.pmu = pmu, .pooling = POOLING_ALL});
+    double least = least_beside_cpus(&all);
+    if (least > LOW_COVERAGE - COVERAGE_NOISE)
+        return all;
+    const struct packing fewer = pack_and_share(
+        arena, fit, requests, (struct packing){.pmu = pmu, .pooling = POOLING_BUT_PROCESSES});
+    bool better = least_beside_cpus(&fewer) > least + COVERAGE_NOISE &&
+                  count_starved(&fewer) <= count_starved(&all);
+    return better ? fewer : all;
+}
+
 struct packing pack(struct arena *arena, struct fit *fit, const struct requests *requests,
                     const char *pmu)
 {
     const struct packing plain = pack_and_share(arena, fit, requests, (struct packing){.pmu = pmu});
     if (plain.shortfall < COVERAGE_NOISE)
         return plain;
-    const struct packing pooled =
-        pack_and_share(arena, fit, requests, (struct packing){.pmu = pmu, .pools = true});
+    const struct packing pooled = pack_and_pool(arena, fit, requests, pmu);
     bool better = pooled.shortfall < plain.shortfall - COVERAGE_NOISE &&
                   count_starved(&pooled) <= count_starved(&plain);
     return better ? pooled : plain;

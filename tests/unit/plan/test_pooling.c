@@ -64,6 +64,40 @@ TEST(process_on_a_hybrid_has_a_pool_on_each_type_of_core_behind_the_timers)
     assert_true(plan->groups.items[0]->support && plan->groups.items[1]->support);
 }
 
+/* Of six counters, the CPU's group takes three. A pool leaves the process one of the other three,
+ * so it has a group for each further event: four of `basic`, and the raw ones. */
+TEST(process_beside_a_cpus_groups_pools_only_while_each_group_keeps_a_tenth)
+{
+    static const struct {
+        const char *host;
+        int raw_events;
+        const char *pools;
+        double coverage;
+    } rows[] = {
+        {"events = r1 r2 r3", 6, "db 0-7 1.00", 1.0 / 10},
+        {"events = r1 r2 r3", 9, "", 1.0 / 5},
+        {"events = r1 r2 r3", 30, "", 1.0 / 12},
+        {"events = cs", 40, "db 0-7 1.00", 1.0 / 11},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        rig_begin("zen3", NULL, "counters * 6 0");
+        plan_for(arena_printf(
+            &test_arena, "[group g]\n%s\n[group db]\nprocesses = db\npresets = basic\nevents =%s",
+            rows[i].host, raw_codes(rows[i].raw_events)));
+        assert_string_equal(pools(), rows[i].pools);
+        assert_near(group_that_exports("r1001")->coverage, rows[i].coverage, 1e-6);
+        assert_int_equal(rig_end(NULL), 0);
+    }
+}
+
+TEST(cpus_keep_their_pool_where_a_process_gives_up_its_own)
+{
+    rig_begin("tigerlake", NULL, "counters cpu 8 3\nconstraints cpu 1\nwatchdog 1");
+    plan_for("[group g]\npresets = basic, topdown\n"
+             "[group db]\nprocesses = db\npresets = basic, topdown");
+    assert_string_equal(pools(), "g 0-3 1.00");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -71,6 +105,8 @@ int main(void)
         RIG_TEST(pool_goes_without_a_continuous_event_that_cannot_be_counted),
         RIG_TEST(formula_on_more_cpus_than_the_pool_takes_its_inputs_from_its_own_group),
         RIG_TEST(process_on_a_hybrid_has_a_pool_on_each_type_of_core_behind_the_timers),
+        RIG_TEST(process_beside_a_cpus_groups_pools_only_while_each_group_keeps_a_tenth),
+        RIG_TEST(cpus_keep_their_pool_where_a_process_gives_up_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
