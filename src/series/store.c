@@ -529,6 +529,8 @@ const struct frame *store_publish(struct store *store, uint64_t now, struct fram
     struct sample *samples = (struct sample *)memory->room;
     struct health *health = (struct health *)(samples + count);
     for (size_t i = 0; i < count; i++) {
+        if (count - i > 16)
+            series_prefetch(store->listed.items[i + 16]);
         samples[i] = store->listed.items[i]->sample;
         if (samples[i].health)
             publish_health(store, &memory->arena, &samples[i], health++);

@@ -72,9 +72,19 @@ void context_open(struct context *context, const struct context *old,
     arena_free(&scratch);
 }
 
+/* A read wakes the group's CPU and waits for it. With a CPU's groups in a row, it is still awake
+ * for the next. They keep their order, as a timer comes before those that it times. */
+static int compare_cpus(const void *left, const void *right)
+{
+    const struct context_group *a = *(struct context_group *const *)left;
+    const struct context_group *b = *(struct context_group *const *)right;
+    return a->at.cpu != b->at.cpu ? a->at.cpu - b->at.cpu : (a > b) - (a < b);
+}
+
 void context_arrange(struct context *context)
 {
     ARRAY_FOR_EACH (group, &context->groups) {
+        ARRAY_APPEND(NULL, &context->by_cpu, group);
         for (size_t i = 0; group->at.group->pool && !group->pool && i < context->pools.count; i++)
             if (context->pools.items[i].at.group == group->at.group->pool &&
                 context->pools.items[i].at.key == group->at.key)
@@ -88,6 +98,7 @@ void context_arrange(struct context *context)
         group->carried = false;
         context->descriptors += open_group_descriptors(group->open);
     }
+    ARRAY_SORT(&context->by_cpu, compare_cpus);
 }
 
 void context_link(struct context *context, struct store *store, const struct plan *plan,
@@ -135,7 +146,8 @@ void context_read(const struct context *context, struct context_reader *reader)
 {
     if (!context->workloads.count)
         turns_begin(reader->turns);
-    ARRAY_FOR_EACH (group, &context->groups) {
+    ARRAY_FOR_EACH (item, &context->by_cpu) {
+        const struct context_group *group = *item;
         size_t descriptors = open_group_descriptors(group->open);
         reader->stats->descriptors += descriptors;
         reader->stats->open_groups += descriptors > 0;
@@ -198,5 +210,6 @@ void context_close(struct context *context)
     ARRAY_FOR_EACH (pool, &context->pools)
         free(pool->pool);
     free(context->groups.items);
+    free(context->by_cpu.items);
     free(context->pools.items);
 }

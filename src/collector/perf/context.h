@@ -26,9 +26,10 @@ struct context_pool {
 };
 
 struct context {
-    const char *identity;               /* the workloads', or "" for the CPUs */
-    workload_list workloads;            /* one for each section that matches it */
-    ARRAY(struct context_group) groups; /* on the heap, as are the pools */
+    const char *identity;                 /* the workloads', or "" for the CPUs */
+    workload_list workloads;              /* one for each section that matches it */
+    ARRAY(struct context_group) groups;   /* in the plan's order; all three are on the heap */
+    ARRAY(struct context_group *) by_cpu; /* in the order of reading */
     ARRAY(struct context_pool) pools;
     size_t descriptors;     /* that its groups hold, once they are arranged */
     bool is_new_cgroup;     /* during a switch: it appeared while the plan stayed the same */

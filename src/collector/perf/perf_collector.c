@@ -137,6 +137,7 @@ static void open_state(struct perf_collector *self, struct perf_state *next,
             workloads_equal(&old->workloads, &context->workloads)) {
             context->kept = old->kept = true;
             context->groups = old->groups;
+            context->by_cpu = old->by_cpu;
             context->pools = old->pools;
             context->descriptors = old->descriptors;
         } else {

@@ -277,6 +277,13 @@ static bool sees_only_idle(const struct rotating_group *group, const struct cpu_
             busy_seen * time->left < seen * busy / 2);
 }
 
+static int by_group_and_cpu(const void *left, const void *right)
+{
+    const struct attachment *a = ((const struct added_group *)left)->at;
+    const struct attachment *b = ((const struct added_group *)right)->at;
+    return a->group != b->group ? (a->group->id < b->group->id ? -1 : 1) : a->cpu - b->cpu;
+}
+
 /* Judges one of the plan's groups on all its CPUs, and returns the first entry of the next. The
  * best is by the whole time, since cgroups may have run beside the group and taken none of it. */
 static const struct added_group *judge_group(const struct turns *turns,
@@ -315,6 +322,7 @@ void turns_judge(struct turns *turns, uint64_t now)
         turns->judged_at = now;
         ARRAY_FOR_EACH (item, &turns->added)
             note_missed_turns(&turns->cpus[item->at->cpu], &item->group->window);
+        ARRAY_SORT(&turns->added, by_group_and_cpu);
         const struct added_group *next = turns->added.items;
         while (next < turns->added.items + turns->added.count)
             next = judge_group(turns, next);

@@ -40,8 +40,8 @@ void turns_set_plan(struct turns *turns, const struct plan *plan, const struct m
 
 void turns_begin(struct turns *turns);
 
-/* Gives the group a copy of the counts. One of the plan's groups must come with all its CPUs in a
- * row. The attachment and the group are borrowed until turns_end. */
+/* Gives the group a copy of the counts. The attachment and the group are borrowed until turns_end.
+ */
 void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rotating_group *group,
                    const struct group_counts *counts);
 
