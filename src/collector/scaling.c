@@ -21,24 +21,10 @@ struct interval timeline_advance(struct timeline *timeline, uint64_t enabled, ui
     return interval;
 }
 
-void baseline_advance(struct baseline *baseline, uint64_t raw, const struct interval *interval,
-                      struct increment *increment)
+wide baseline_scale(struct baseline *baseline, uint64_t count, const struct interval *interval)
 {
-    *increment = (struct increment){0};
-    if (interval->restarted || raw < baseline->raw) {
-        baseline->raw = raw;
-        return;
-    }
-    if (interval->running == 0)
-        return;
-
-    increment->scaled = increment->raw = raw - baseline->raw;
-    baseline->raw = raw;
-    if (interval->credited != interval->running) {
-        wide product = increment->scaled * interval->credited;
-        wide fraction =
-            (product % interval->running << 32) / interval->running + baseline->fraction;
-        increment->scaled = product / interval->running + (fraction >> 32);
-        baseline->fraction = (uint32_t)fraction;
-    }
+    wide product = (wide)count * interval->credited;
+    wide fraction = (product % interval->running << 32) / interval->running + baseline->fraction;
+    baseline->fraction = (uint32_t)fraction;
+    return product / interval->running + (fraction >> 32);
 }

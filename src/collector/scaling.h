@@ -49,6 +49,23 @@ static inline bool timeline_is_starved(const struct timeline *timeline)
     return timeline->gap >= LONGEST_GAP;
 }
 
-/* It fills `increment` in place, which is faster than to return it and copy it. */
-void baseline_advance(struct baseline *baseline, uint64_t raw, const struct interval *interval,
-                      struct increment *increment);
+/* The count over the credited time. What rounding leaves over is kept for the next interval. */
+wide baseline_scale(struct baseline *baseline, uint64_t count, const struct interval *interval);
+
+/* It runs for each member in each reading, so it is inline and fills `increment` in place. */
+static inline void baseline_advance(struct baseline *baseline, uint64_t raw,
+                                    const struct interval *interval, struct increment *increment)
+{
+    *increment = (struct increment){0};
+    if (interval->restarted || raw < baseline->raw) {
+        baseline->raw = raw;
+        return;
+    }
+    if (interval->running == 0)
+        return;
+
+    increment->scaled = increment->raw = raw - baseline->raw;
+    baseline->raw = raw;
+    if (interval->credited != interval->running)
+        increment->scaled = baseline_scale(baseline, increment->raw, interval);
+}
