@@ -1,5 +1,6 @@
 /* How much work a scrape and a change take, counted and not timed. */
 #include "support/rig.h"
+#include "support/simulator_model.h"
 
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -46,6 +47,28 @@ TEST(scrape_and_idle_rescan_each_read_every_group_once)
     assert_int_equal(reads, 2 * groups);
     rig_pass(0);
     assert_int_equal(reads, 2 * groups);
+}
+
+static struct buffer order;
+
+static enum read_result note_read(struct backend *backend, struct counter_group *group,
+                                  struct reading *reading)
+{
+    buffer_printf(&order, "%d:%s ", group->cpu, group->members[0].label);
+    return simulated_read(backend, group, reading);
+}
+
+/* So each CPU is woken once. */
+TEST(scrape_reads_all_groups_of_one_cpu_before_the_next_cpus)
+{
+    rig_begin("zen3", "cpus=3", "");
+    rig_load("[group a]\nevents = r1\ncpus = 1-2\n[group b]\nevents = r2, faults");
+    simulated_read = rig.simulator->read;
+    rig.simulator->read = note_read;
+    rig_pass(1);
+    assert_string_equal(buffer_text(&order), "0:r2 0:page-faults 1:r1 1:r2 1:page-faults "
+                                             "2:r1 2:r2 2:page-faults ");
+    buffer_free(&order);
 }
 
 /* A series that is declared again gets a new place in the sequence, and one that is made again has
@@ -157,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(scrape_and_idle_rescan_each_read_every_group_once),
+        RIG_TEST(scrape_reads_all_groups_of_one_cpu_before_the_next_cpus),
         RIG_TEST(new_cgroup_costs_the_same_beside_few_others_or_many),
         RIG_TEST(new_cgroup_is_counted_without_a_rescan_and_no_other_is_read),
         RIG_TEST(all_groups_share_one_pass_through_the_cgroups_and_the_processes),
