@@ -43,6 +43,9 @@ struct series_id {
 /* The one order of series, in which a family's are side by side. 0 means the same series. */
 int series_id_compare(const struct series_id *left, const struct series_id *right);
 
+/* By their scopes and families alone. */
+int series_id_compare_families(const struct series_id *left, const struct series_id *right);
+
 /* By the values of their own labels alone. A list comes before the longer ones that it begins. */
 int series_id_compare_labels(const struct series_id *left, const struct series_id *right);
 

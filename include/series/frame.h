@@ -88,6 +88,14 @@ struct frame {
 const struct frame *frame_hold(const struct frame *frame);
 void frame_release(const struct frame *frame);
 
+struct sample_span {
+    const struct sample *first, *end;
+};
+
+/* The samples of a scoped family in one scope, which are side by side. */
+struct sample_span frame_family(const struct frame *frame, enum scope scope,
+                                const struct family *family);
+
 /* The index at which the samples without a target start. They go on to the end. */
 size_t frame_first_untargeted(const struct frame *frame);
 

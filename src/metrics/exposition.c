@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "number.h"
 #include "platform/system.h"
+#include "silent.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { EXPORTER_SERIES = 14 }; /* the calls of put_own */
@@ -20,6 +22,7 @@ struct writer {
     struct buffer *out;
     bool openmetrics;
     struct series_id last;
+    const struct series_id *const *silent; /* in the preamble, and still to be passed over */
 };
 
 /* OpenMetrics leaves the type's suffix out of the name. The older format has no info type. */
@@ -80,7 +83,13 @@ struct preamble_inputs {
     uint64_t edition, openmetrics;
     uint64_t read_errors, open_groups, open_counters, reload_successful, reloaded_at, dropped_lines;
     uint64_t has_usage, started_at, max_descriptors;
+    const struct series_id *silent[]; /* a store keeps a CPU's for good, so addresses name them */
 };
+
+static size_t inputs_size(size_t silent)
+{
+    return sizeof(struct preamble_inputs) + (silent + 1) * sizeof(struct series_id *);
+}
 
 static void put_steady_own(struct writer *writer, const struct preamble_inputs *inputs)
 {
@@ -135,26 +144,50 @@ static void put_untargeted(struct writer *writer, const struct frame *frame)
             put_problem(writer, sample);
 }
 
-static void put_targeted(struct writer *writer, const struct frame *frame)
+static void put_preamble(struct writer *writer, const struct frame *frame,
+                         const struct preamble_inputs *inputs)
 {
-    const struct sample *sample = frame->samples.items, *end = sample + frame->samples.count;
+    put_untargeted(writer, frame);
+    put_steady_own(writer, inputs);
+    for (const struct series_id *const *id = inputs->silent; *id; id++)
+        put_sample(writer, &(struct sample){0, 1, .id = *id});
+}
+
+/* It stops at the first sample without a target. */
+static void put_span(struct writer *writer, const struct sample *sample, const struct sample *end)
+{
     for (; sample < end && sample->id->target; sample++) {
         if (end - sample > 16) { /* most of the time would go on waiting for these */
             __builtin_prefetch(&sample[16].id->head);
             __builtin_prefetch(sample[8].id->head);
         }
-        if (sample->present)
+        if (sample->id == *writer->silent)
+            writer->silent++;
+        else if (sample->present)
             put_sample(writer, sample);
     }
+}
+
+/* A family stays in one piece, so the CPUs' events go on from the silent ones. */
+static void put_targeted(struct writer *writer, const struct frame *frame,
+                         struct sample_span events)
+{
+    if (*writer->silent)
+        writer->last = **writer->silent;
+    put_span(writer, events.first, events.end);
+    put_span(writer, frame->samples.items, events.first);
+    put_span(writer, events.end, frame->samples.items + frame->samples.count);
 }
 
 void exposition_render(const struct frame *frame, struct reload_state reload, bool openmetrics,
                        struct rendering *out)
 {
-    struct writer writer = {&out->text, .openmetrics = openmetrics};
     struct process_usage usage = {0};
     bool has_usage = system_process_usage(&usage);
-    const struct preamble_inputs inputs = {
+    const struct sample_span events = frame_family(frame, SCOPE_CPU, &family_events);
+    struct preamble_inputs *inputs =
+        xrealloc(NULL, inputs_size((size_t)(events.end - events.first)));
+    *inputs = (struct preamble_inputs){
         .edition = frame->edition,
         .openmetrics = openmetrics,
         .read_errors = frame->stats.read_errors,
@@ -167,12 +200,14 @@ void exposition_render(const struct frame *frame, struct reload_state reload, bo
         .started_at = (uint64_t)usage.start_time_seconds,
         .max_descriptors = usage.max_descriptors,
     };
-    if (!rendering_restart(out, &inputs, sizeof inputs)) {
-        put_untargeted(&writer, frame);
-        put_steady_own(&writer, &inputs);
+    size_t silent = silent_find(events, inputs->silent);
+    struct writer writer = {&out->text, openmetrics, .silent = inputs->silent};
+    if (!rendering_restart(out, inputs, inputs_size(silent))) {
+        put_preamble(&writer, frame, inputs);
         out->preamble = out->text.length;
     }
-    put_targeted(&writer, frame);
+    put_targeted(&writer, frame, events);
+    free(inputs);
     put_changing_own(&writer, &frame->stats, has_usage ? &usage : NULL);
     if (openmetrics)
         buffer_puts(&out->text, "# EOF\n");

@@ -59,12 +59,18 @@ int series_id_compare_labels(const struct series_id *left, const struct series_i
     return order;
 }
 
-int series_id_compare(const struct series_id *left, const struct series_id *right)
+int series_id_compare_families(const struct series_id *left, const struct series_id *right)
 {
     int order = (int)(left->target ? left->target->scope : SCOPE_COUNT) -
                 (int)(right->target ? right->target->scope : SCOPE_COUNT);
     if (!order && left->family != right->family)
         order = strcmp(left->family->name, right->family->name);
+    return order;
+}
+
+int series_id_compare(const struct series_id *left, const struct series_id *right)
+{
+    int order = series_id_compare_families(left, right);
     order = order ? order : series_id_compare_labels(left, right);
     return order ? order : target_compare(left->target, right->target);
 }

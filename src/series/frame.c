@@ -34,6 +34,29 @@ void frame_release(const struct frame *frame)
         shared_arena_release(frame->memory);
 }
 
+/* The first sample whose family compares to the key's as `least` or more. */
+static const struct sample *bisect(const struct frame *frame, const struct series_id *key,
+                                   int least)
+{
+    size_t at = 0, end = frame->samples.count;
+    while (at < end) {
+        size_t middle = at + (end - at) / 2;
+        if (series_id_compare_families(frame->samples.items[middle].id, key) < least)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    return frame->samples.items + at;
+}
+
+struct sample_span frame_family(const struct frame *frame, enum scope scope,
+                                const struct family *family)
+{
+    const struct target target = target_unlabelled(scope);
+    const struct series_id key = {family, .target = &target};
+    return (struct sample_span){bisect(frame, &key, 0), bisect(frame, &key, 1)};
+}
+
 size_t frame_first_untargeted(const struct frame *frame)
 {
     size_t first = frame->samples.count;

@@ -65,7 +65,9 @@ def compare(count):
     scrape = Scrape(ours.text)
     assert scrape.total("pmu_event_up") == count + len(PEERS_OWN.split())
     assert theirs.text.count("\nnode_perf_syscalls_") >= count
-    return [f"{ours.series} / {theirs.series}",
+    occurred = {sample.labels["event"] for sample in scrape.select("pmu_cpu_events_total")
+                if sample.value}
+    return [len(set(events) - occurred), f"{ours.series} / {theirs.series}",
             f"{our_cost:,.0f} / {their_cost:,.0f} µs = 1/{their_cost / our_cost:.1f}",
             f"{our_memory:.1f} / {their_memory:.1f} MiB = {our_memory / their_memory:.2f}",
             f"{len(ours.body):,} / {len(theirs.body):,}",
@@ -74,6 +76,6 @@ def compare(count):
 
 
 table("pmu-exporter / node_exporter",
-      ["Tracepoints", "Series", "CPU for a scrape", "Resident memory", "Bytes sent",
+      ["Tracepoints", "Still 0", "Series", "CPU for a scrape", "Resident memory", "Bytes sent",
        "Our system calls"],
       [[count, *compare(count)] for count in (100, 500)])

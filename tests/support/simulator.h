@@ -27,8 +27,8 @@
  *   factor CGROUP EVENT N        the event's rate is N times as high in that cgroup
  *   load CPU SHARE               scales the hardware counts of whole CPUs; CPU is a glob of numbers
  *   residency PMU SHARE          how much of a process's time is spent on that type of core
- *   guests PMU SHARE             how much of a core PMU's work is done in virtual machines; default
- * 0 mediated 1                   one of them has KVM's mediated PMU: core events that count guests
+ *   guests PMU SHARE             how much of a core PMU's work is in virtual machines; default 0
+ *   mediated 1                   one of them has KVM's mediated PMU: core events that count guests
  *                                are refused, and the time of the others stands still in a guest
  *   apple 1                      such events are refused, as by Apple's driver in Linux 6.12
  *   bursts SEED                  the load jumps between 100% and 5%; 0 keeps it steady

@@ -126,6 +126,66 @@ TEST(preamble_follows_the_exporter_s_own_state_while_the_frame_stays)
     assert_contains(text, "\nprocess_max_fds 123\n");
 }
 
+/* The lines of pmu_cpu_events_total, as "EVENT/CPU", with "|" where the preamble ends. */
+static const char *layout_of(const struct frame *frame)
+{
+    exposition_render(frame, (struct reload_state){0}, false, &rig.scrape);
+    const char *text = buffer_text(&rig.scrape.text), *line = strstr(text, "# TYPE pmu_cpu_events");
+    string_list items = {0};
+    for (;;) {
+        line = strchr(line, '\n') + 1;
+        if (line == text + rig.scrape.preamble)
+            ARRAY_APPEND(&test_arena, &items, "|");
+        if (!text_starts_with(line, "pmu_cpu_events_total{"))
+            break;
+        const string_list words = text_split(&test_arena, line, "\"");
+        ARRAY_APPEND(&test_arena, &items,
+                     arena_printf(&test_arena, "%s/%s", words.items[3], words.items[5]));
+    }
+    assert_null(strstr(line, "pmu_cpu_events_total"));
+    return text_join(&test_arena, &items, " ");
+}
+
+TEST(event_is_in_the_preamble_until_it_occurs_on_some_cpu)
+{
+    rig_begin("zen3", "cpus=2", "rate * r1 0\nrate * r3 0\nrate * r4 0");
+    rig_load("[group g]\nevents = r1 r2 r3 r4");
+    rig_pass(1);
+    assert_string_equal(layout_of(rig.frame), "r1/0 r1/1 r3/0 r3/1 r4/0 r4/1 | r2/0 r2/1");
+    rig_pass(1);
+    assert_true(rig.scrape.kept);
+
+    rig_command("load 0 0\nrate * r1 70");
+    rig_pass(1);
+    assert_string_equal(layout_of(rig.frame), "r3/0 r3/1 r4/0 r4/1 | r1/0 r1/1 r2/0 r2/1");
+    assert_near(rig_value("pmu_cpu_events_total", "event=r1 cpu=0"), 0, 0);
+    assert_near(rig_value("pmu_cpu_events_total", "event=r1 cpu=1"), 70, 0);
+
+    rig_command("load 0 1\nload 1 0\nrate * r4 5");
+    rig_pass(1);
+    assert_string_equal(layout_of(rig.frame), "r3/0 r3/1 | r1/0 r1/1 r2/0 r2/1 r4/0 r4/1");
+    assert_near(rig_value("pmu_cpu_events_total", "event=r4 cpu=0"), 5, 0);
+}
+
+TEST(preamble_has_only_the_zeros_that_are_asked_for_and_not_withheld)
+{
+    rig_begin("zen3", "cpus=2", "rate * * 0");
+    rig_load("[group a]\nevents = r1\n[group b]\nevents = r2");
+    rig_pass(1);
+    static const char *const rows[][2] = {{"a", "r1/0 r1/1 |"}, {"b", "r2/0 r2/1 |"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const string_list section = text_split(&test_arena, rows[i][0], " ");
+        const struct frame *frame = registry_gather_sections(rig.pipeline.registry, &section);
+        assert_string_equal(layout_of(frame), rows[i][1]);
+        frame_release(frame);
+    }
+    rig_command("offline 1");
+    rig_pass(1);
+    rig_pass(1);
+    assert_int_equal(rig_count("pmu_cpu_events_total", "cpu=0"), 2);
+    assert_int_equal(rig_count("pmu_cpu_events_total", "cpu=1"), 0);
+}
+
 TEST(label_values_are_escaped_and_always_utf_8)
 {
     struct series_id id = {&family_targets_skipped, .labels = LABELS("a\"b\\c\xc3\xa9", "\n\xff")};
@@ -170,6 +230,8 @@ int main(void)
         RIG_TEST(family_whose_series_are_all_withheld_is_left_out),
         RIG_TEST(preamble_is_written_again_only_when_it_has_changed),
         RIG_TEST(preamble_follows_the_exporter_s_own_state_while_the_frame_stays),
+        RIG_TEST(event_is_in_the_preamble_until_it_occurs_on_some_cpu),
+        RIG_TEST(preamble_has_only_the_zeros_that_are_asked_for_and_not_withheld),
         RIG_TEST(label_values_are_escaped_and_always_utf_8),
         RIG_TEST(numbers_keep_every_digit_of_a_count_or_a_time),
     };

@@ -1,0 +1,30 @@
+#include "silent.h"
+
+static bool shows_zero(const struct sample *sample)
+{
+    return sample->present && !sample->total;
+}
+
+static bool same_event(const struct sample *left, const struct sample *right)
+{
+    return left->id->head == right->id->head;
+}
+
+/* It goes by whole events. On many CPUs, some single series would leave 0 in almost every scrape.
+ */
+size_t silent_find(struct sample_span events, const struct series_id **silent)
+{
+    size_t count = 0;
+    for (const struct sample *first = events.first, *end; first < events.end; first = end) {
+        end = first + 1;
+        if (!shows_zero(first) || (first > events.first && same_event(first - 1, first)))
+            continue;
+        while (end < events.end && same_event(end, first) && shows_zero(end))
+            end++;
+        if (end == events.end || !same_event(end, first))
+            while (first < end)
+                silent[count++] = first++->id;
+    }
+    silent[count] = NULL;
+    return count;
+}

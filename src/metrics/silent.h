@@ -1,0 +1,9 @@
+/* The events that have yet to occur on any CPU. Most tracepoints stay that way, so a scrape keeps
+ * their text in its preamble. */
+#pragma once
+
+#include "series/frame.h"
+
+/* Lists their series in order, then NULL, and returns how many there are. `silent` needs room for
+ * one more than `events` has. */
+size_t silent_find(struct sample_span events, const struct series_id **silent);
