@@ -49,7 +49,7 @@ static inline bool timeline_is_starved(const struct timeline *timeline)
     return timeline->gap >= LONGEST_GAP;
 }
 
-/* The count over the credited time. What rounding leaves over is kept for the next interval. */
+/* Scales the count up to the credited time. What rounding leaves is kept for the next interval. */
 wide baseline_scale(struct baseline *baseline, uint64_t count, const struct interval *interval);
 
 /* It runs for each member in each reading, so it is inline and fills `increment` in place. */

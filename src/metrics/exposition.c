@@ -83,7 +83,8 @@ struct preamble_inputs {
     uint64_t edition, openmetrics;
     uint64_t read_errors, open_groups, open_counters, reload_successful, reloaded_at, dropped_lines;
     uint64_t has_usage, started_at, max_descriptors;
-    const struct series_id *silent[]; /* a store keeps a CPU's for good, so addresses name them */
+    /* A store never frees a CPU's series, so their addresses identify them. */
+    const struct series_id *silent[];
 };
 
 static size_t inputs_size(size_t silent)

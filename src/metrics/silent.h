@@ -1,5 +1,5 @@
-/* The events that have yet to occur on any CPU. Most tracepoints stay that way, so a scrape keeps
- * their text in its preamble. */
+/* An event is silent while all its series are shown and 0. Most tracepoints stay that way, so a
+ * scrape keeps the text of the CPUs' silent events in its preamble. */
 #pragma once
 
 #include "series/frame.h"

@@ -193,8 +193,9 @@ static struct packed_group *find_room(struct packer *packer, const struct plan_g
 /* The events that a group counts only for the sake of a pool. */
 static event_list pooled_events(const struct packer *packer, const struct plan_group *group)
 {
-    enum pooling pooling = packer->packing.pooling;
-    bool pools = group->scope == SCOPE_PROCESS ? pooling == POOLING_ALL : pooling != POOLING_NONE;
+    bool pools = packer->packing.pools;
+    ARRAY_FOR_EACH (selection, &packer->packing.unpooled)
+        pools &= !text_equal(*selection, group->section->selection);
     return pools ? pooling_events(packer->arena, packer->requests, group) : (event_list){0};
 }
 
@@ -415,13 +416,15 @@ static void check_process(struct packer *packer, const struct plan_section *sect
 struct packing pack_around(struct arena *arena, struct fit *fit, const struct requests *requests,
                            const struct packing *like, const packed_list *seeds, bool may_grow)
 {
-    struct packer packer = {
-        .arena = arena,
-        .fit = fit,
-        .requests = requests,
-        .packing = {.pmu = like->pmu, .sharing = like->sharing, .pooling = like->pooling},
-        .may_grow = may_grow,
-        .is_packed = arena_alloc(arena, requests->count)};
+    struct packer packer = {.arena = arena,
+                            .fit = fit,
+                            .requests = requests,
+                            .packing = {.pmu = like->pmu,
+                                        .sharing = like->sharing,
+                                        .pools = like->pools,
+                                        .unpooled = like->unpooled},
+                            .may_grow = may_grow,
+                            .is_packed = arena_alloc(arena, requests->count)};
     ARRAY_FOR_EACH (section, &requests->sections)
         add_support(&packer, *section);
     pack_sections(&packer, seeds, PRECEDENCE_PINNED);

@@ -13,13 +13,11 @@ enum sharing {
     SHARING_TICKS,    /* each takes all of them, and is followed by a tick that takes only one */
 };
 
-/* Which flexible groups count their section's continuous events too, if they have room. */
-enum pooling { POOLING_NONE, POOLING_BUT_PROCESSES, POOLING_ALL };
-
 struct packing {
     const char *pmu; /* a scheduling_pmu */
     enum sharing sharing;
-    enum pooling pooling;
+    bool pools; /* each flexible group that has room counts its section's continuous events too, */
+    string_list unpooled; /* unless it counts one of these selections */
     packed_list groups;
     struct process_outlook outlook; /* of all processes together */
     /* packing_estimate fills these. */
@@ -30,7 +28,8 @@ struct packing {
 typedef ARRAY(struct packing) packing_list;
 
 /* Packs as if nothing were open, with the least sharing that lets every process count. It pools
- * where that gives the continuous events more time, and keeps no other from running. */
+ * where that gives the continuous events more time, keeps no other from running, and crowds no
+ * process. */
 struct packing pack(struct arena *arena, struct fit *fit, const struct requests *requests,
                     const char *pmu);
 

@@ -1,6 +1,7 @@
 /* Packs a PMU with and without sharing and pools, and keeps the best packing. */
 #include "pack.h"
 
+#include "base/text.h"
 #include "pooling.h"
 
 #include <math.h>
@@ -50,13 +51,15 @@ static size_t count_starved(const struct packing *packing)
     return starved;
 }
 
-/* The least coverage among the groups of processes that get what a CPU's groups leave. */
-static double least_beside_cpus(const struct packing *packing)
+/* The least coverage of a selection's groups, if they get only what a CPU's groups leave; else 1.
+ */
+static double least_beside_cpus(const struct packing *packing, const char *selection)
 {
     double least = 1;
     ARRAY_FOR_EACH (packed, &packing->groups) {
         const struct plan_group *group = &(*packed)->group;
         if (group->scope == SCOPE_PROCESS && !group->support && group->coverage > 0 &&
+            text_equal(group->section->selection, selection) &&
             rotation_trial_cpu(&packing->groups, group) >= 0)
             least = fmin(least, group->coverage);
     }
@@ -64,20 +67,31 @@ static double least_beside_cpus(const struct packing *packing)
 }
 
 /* Beside a CPU's groups a process has few counters, so a pool can triple its groups. The inputs of
- * its formulas then count so far apart that a change of load makes the results wrong. */
+ * its formulas then count so far apart that a change of load makes the results wrong. So a process
+ * with low coverage goes without its pool, if that helps. */
 static struct packing pack_and_pool(struct arena *arena, struct fit *fit,
                                     const struct requests *requests, const char *pmu)
 {
-    const struct packing all =
-        pack_and_share(arena, fit, requests, (struct packing){.pmu = pmu, .pooling = POOLING_ALL});
-    double least = least_beside_cpus(&all);
-    if (least > LOW_COVERAGE - COVERAGE_NOISE)
+    struct packing like = {.pmu = pmu, .pools = true};
+    const struct packing all = pack_and_share(arena, fit, requests, like);
+    ARRAY_FOR_EACH (section, &requests->sections) {
+        const char *selection = (*section)->section->selection;
+        if ((*section)->continuous.count &&
+            least_beside_cpus(&all, selection) < LOW_COVERAGE - COVERAGE_NOISE)
+            ARRAY_APPEND(arena, &like.unpooled, selection);
+    }
+    if (!like.unpooled.count)
         return all;
-    const struct packing fewer = pack_and_share(
-        arena, fit, requests, (struct packing){.pmu = pmu, .pooling = POOLING_BUT_PROCESSES});
-    bool better = least_beside_cpus(&fewer) > least + COVERAGE_NOISE &&
-                  count_starved(&fewer) <= count_starved(&all);
-    return better ? fewer : all;
+
+    struct packing fewer = pack_and_share(arena, fit, requests, like);
+    like.unpooled = (string_list){0};
+    ARRAY_FOR_EACH (selection, &fewer.unpooled)
+        if (least_beside_cpus(&fewer, *selection) >
+            least_beside_cpus(&all, *selection) + COVERAGE_NOISE)
+            ARRAY_APPEND(arena, &like.unpooled, *selection);
+    if (like.unpooled.count < fewer.unpooled.count)
+        fewer = pack_and_share(arena, fit, requests, like);
+    return count_starved(&fewer) <= count_starved(&all) ? fewer : all;
 }
 
 struct packing pack(struct arena *arena, struct fit *fit, const struct requests *requests,

@@ -118,7 +118,7 @@ static void check_preamble(void)
     struct rendering fresh = {0};
     exposition_render(rig.frame, (struct reload_state){0}, false, &fresh);
     assert_int_equal(rig.scrape.preamble, fresh.preamble);
-    const char *text = buffer_text(&fresh.text); /* the same up to the process's own usage */
+    const char *text = buffer_text(&fresh.text); /* the same but for its last few series */
     assert_memory_equal(rig.scrape.text.data, text,
                         (size_t)(strstr(text, "# HELP pmu_exporter_reads_total") - text));
     rendering_free(&fresh);

@@ -73,7 +73,7 @@ void context_open(struct context *context, const struct context *old,
 }
 
 /* A read wakes the group's CPU and waits for it. With a CPU's groups in a row, it is still awake
- * for the next. They keep their order, as a timer comes before those that it times. */
+ * for the next. They keep their order, because a timer must be read before those that it times. */
 static int compare_cpus(const void *left, const void *right)
 {
     const struct context_group *a = *(struct context_group *const *)left;

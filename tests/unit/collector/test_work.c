@@ -58,7 +58,7 @@ static enum read_result note_read(struct backend *backend, struct counter_group 
     return simulated_read(backend, group, reading);
 }
 
-/* So each CPU is woken once. */
+/* So an idle CPU is woken once for them. */
 TEST(scrape_reads_all_groups_of_one_cpu_before_the_next_cpus)
 {
     rig_begin("zen3", "cpus=3", "");

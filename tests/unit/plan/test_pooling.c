@@ -90,6 +90,31 @@ TEST(process_beside_a_cpus_groups_pools_only_while_each_group_keeps_a_tenth)
     }
 }
 
+TEST(each_process_keeps_or_loses_its_pool_whatever_the_others_count)
+{
+    rig_begin("zen3", NULL, "counters * 6 0");
+    plan_for(arena_printf(&test_arena,
+                          "[group g]\nevents = r1 r2 r3\n"
+                          "[group db]\nprocesses = db\npresets = basic\nevents =%s\n"
+                          "[group web]\nprocesses = web\npresets = basic\n"
+                          "[group big]\nprocesses = big\nevents =%s",
+                          raw_codes(9), raw_codes(60)));
+    assert_string_equal(pools(), "web 0-7 1.00");
+    assert_near(group_that_exports("r1001")->coverage, 1.0 / 5, 1e-6);
+}
+
+/* The CPU's group leaves the fixed counters to the process. */
+TEST(crowded_process_keeps_a_pool_that_costs_it_nothing)
+{
+    rig_begin("skylake", NULL, "counters cpu 6 3");
+    plan_for(arena_printf(&test_arena,
+                          "[group g]\nevents = r1 r2 r3\n"
+                          "[group db]\nprocesses = db\npresets = basic\nevents =%s",
+                          raw_codes(32)));
+    assert_contains(pools(), "db");
+    assert_near(group_that_exports("r1001")->coverage, 1.0 / 12, 1e-6);
+}
+
 TEST(cpus_keep_their_pool_where_a_process_gives_up_its_own)
 {
     rig_begin("tigerlake", NULL, "counters cpu 8 3\nconstraints cpu 1\nwatchdog 1");
@@ -106,6 +131,8 @@ int main(void)
         RIG_TEST(formula_on_more_cpus_than_the_pool_takes_its_inputs_from_its_own_group),
         RIG_TEST(process_on_a_hybrid_has_a_pool_on_each_type_of_core_behind_the_timers),
         RIG_TEST(process_beside_a_cpus_groups_pools_only_while_each_group_keeps_a_tenth),
+        RIG_TEST(each_process_keeps_or_loses_its_pool_whatever_the_others_count),
+        RIG_TEST(crowded_process_keeps_a_pool_that_costs_it_nothing),
         RIG_TEST(cpus_keep_their_pool_where_a_process_gives_up_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
