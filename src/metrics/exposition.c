@@ -78,18 +78,24 @@ static void put_own(struct writer *writer, enum family_type type, const char *te
     writer->last.family = NULL;
 }
 
-/* All that the preamble depends on. It has no padding, so it can be compared as bytes. */
+/* What the preamble depends on, but for the silent events. With no padding, it compares as bytes.
+ */
 struct preamble_inputs {
     uint64_t edition, openmetrics;
     uint64_t read_errors, open_groups, open_counters, reload_successful, reloaded_at, dropped_lines;
     uint64_t has_usage, started_at, max_descriptors;
-    /* A store never frees a CPU's series, so their addresses identify them. */
-    const struct series_id *silent[];
 };
 
-static size_t inputs_size(size_t silent)
+/* A store never frees a CPU's series, so the addresses of the silent ones identify them. */
+static bool keep_preamble(struct rendering *out, const struct preamble_inputs *inputs,
+                          const id_list *silent)
 {
-    return sizeof(struct preamble_inputs) + (silent + 1) * sizeof(struct series_id *);
+    struct buffer all = {0};
+    buffer_append(&all, inputs, sizeof *inputs);
+    buffer_append(&all, (const void *)silent->items, silent->count * sizeof *silent->items);
+    bool kept = rendering_restart(out, all.data, all.length);
+    buffer_free(&all);
+    return kept;
 }
 
 static void put_steady_own(struct writer *writer, const struct preamble_inputs *inputs)
@@ -150,7 +156,7 @@ static void put_preamble(struct writer *writer, const struct frame *frame,
 {
     put_untargeted(writer, frame);
     put_steady_own(writer, inputs);
-    for (const struct series_id *const *id = inputs->silent; *id; id++)
+    for (const struct series_id *const *id = writer->silent; *id; id++)
         put_sample(writer, &(struct sample){0, 1, .id = *id});
 }
 
@@ -186,9 +192,8 @@ void exposition_render(const struct frame *frame, struct reload_state reload, bo
     struct process_usage usage = {0};
     bool has_usage = system_process_usage(&usage);
     const struct sample_span events = frame_family(frame, SCOPE_CPU, &family_events);
-    struct preamble_inputs *inputs =
-        xrealloc(NULL, inputs_size((size_t)(events.end - events.first)));
-    *inputs = (struct preamble_inputs){
+    const id_list silent = silent_find(events);
+    const struct preamble_inputs inputs = {
         .edition = frame->edition,
         .openmetrics = openmetrics,
         .read_errors = frame->stats.read_errors,
@@ -201,14 +206,13 @@ void exposition_render(const struct frame *frame, struct reload_state reload, bo
         .started_at = (uint64_t)usage.start_time_seconds,
         .max_descriptors = usage.max_descriptors,
     };
-    size_t silent = silent_find(events, inputs->silent);
-    struct writer writer = {&out->text, openmetrics, .silent = inputs->silent};
-    if (!rendering_restart(out, inputs, inputs_size(silent))) {
-        put_preamble(&writer, frame, inputs);
+    struct writer writer = {&out->text, openmetrics, .silent = silent.items};
+    if (!keep_preamble(out, &inputs, &silent)) {
+        put_preamble(&writer, frame, &inputs);
         out->preamble = out->text.length;
     }
     put_targeted(&writer, frame, events);
-    free(inputs);
+    free(silent.items);
     put_changing_own(&writer, &frame->stats, has_usage ? &usage : NULL);
     if (openmetrics)
         buffer_puts(&out->text, "# EOF\n");

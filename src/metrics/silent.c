@@ -12,9 +12,9 @@ static bool same_event(const struct sample *left, const struct sample *right)
 
 /* It goes by whole events. On many CPUs, some single series would leave 0 in almost every scrape.
  */
-size_t silent_find(struct sample_span events, const struct series_id **silent)
+id_list silent_find(struct sample_span events)
 {
-    size_t count = 0;
+    id_list silent = {0};
     for (const struct sample *first = events.first, *end; first < events.end; first = end) {
         end = first + 1;
         if (!shows_zero(first) || (first > events.first && same_event(first - 1, first)))
@@ -22,9 +22,9 @@ size_t silent_find(struct sample_span events, const struct series_id **silent)
         while (end < events.end && same_event(end, first) && shows_zero(end))
             end++;
         if (end == events.end || !same_event(end, first))
-            while (first < end)
-                silent[count++] = first++->id;
+            for (; first < end; first++)
+                ARRAY_APPEND(NULL, &silent, first->id);
     }
-    silent[count] = NULL;
-    return count;
+    ARRAY_APPEND(NULL, &silent, NULL);
+    return silent;
 }

@@ -4,6 +4,7 @@
 
 #include "series/frame.h"
 
-/* Lists their series in order, then NULL, and returns how many there are. `silent` needs room for
- * one more than `events` has. */
-size_t silent_find(struct sample_span events, const struct series_id **silent);
+typedef ARRAY(const struct series_id *) id_list;
+
+/* Their series in order, and then NULL. The list is on the heap. */
+id_list silent_find(struct sample_span events);

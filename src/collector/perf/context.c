@@ -83,8 +83,9 @@ static int compare_cpus(const void *left, const void *right)
 
 void context_arrange(struct context *context)
 {
+    context->by_cpu.items = xcalloc(context->groups.count, sizeof(struct context_group *));
     ARRAY_FOR_EACH (group, &context->groups) {
-        ARRAY_APPEND(NULL, &context->by_cpu, group);
+        context->by_cpu.items[context->by_cpu.count++] = group;
         for (size_t i = 0; group->at.group->pool && !group->pool && i < context->pools.count; i++)
             if (context->pools.items[i].at.group == group->at.group->pool &&
                 context->pools.items[i].at.key == group->at.key)
@@ -165,7 +166,7 @@ void context_read(const struct context *context, struct context_reader *reader)
         if (open_group_is_frozen(group->open) && group->at.group->scope != SCOPE_UNCORE)
             cpuset_add(&reader->frozen, group->at.cpu);
         if (group->rotating) {
-            turns_add_cpu(reader->turns, &group->at, group->rotating, counts);
+            turns_keep_counts(reader->turns, &group->at, group->rotating, counts);
             continue;
         }
         if (!previewed)
@@ -178,6 +179,9 @@ void context_read(const struct context *context, struct context_reader *reader)
 
 void context_finish_cpus(const struct context *context, struct context_reader *reader)
 {
+    ARRAY_FOR_EACH (group, &context->groups)
+        if (group->rotating)
+            turns_add_cpu(reader->turns, &group->at, group->rotating);
     turns_judge(reader->turns, reader->now);
     ARRAY_FOR_EACH (group, &context->groups) {
         if (!group->rotating)

@@ -168,8 +168,8 @@ static void add_to_pace(struct pace *pace, const struct group_counts *counts, si
     pace->running += (double)counts->report.running;
 }
 
-void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rotating_group *group,
-                   const struct group_counts *counts)
+void turns_keep_counts(struct turns *turns, const struct attachment *at,
+                       struct rotating_group *group, const struct group_counts *counts)
 {
     struct arena *arena = &turns->reading;
     size_t members = at->group->members.count;
@@ -177,6 +177,11 @@ void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rota
     group->counts->values = arena_copy(arena, counts->values, members * sizeof *counts->values);
     group->counts->increments =
         arena_copy(arena, counts->increments, members * sizeof *counts->increments);
+}
+
+void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rotating_group *group)
+{
+    const struct group_counts *counts = group->counts;
     if (turns->plan_is_new)
         group->window = (struct group_window){0};
     const struct part_report *report = &counts->report;
@@ -191,7 +196,7 @@ void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rota
     if (at->group->pool)
         add_to_pace(&cpu->pooled, counts,
                     plan_group_find(at->group, at->group->pool->members.items));
-    ARRAY_APPEND(arena, &turns->added, (struct added_group){at, group});
+    ARRAY_APPEND(&turns->reading, &turns->added, (struct added_group){at, group});
 }
 
 void turns_add_cgroup(struct turns *turns, const struct attachment *at,
@@ -277,13 +282,6 @@ static bool sees_only_idle(const struct rotating_group *group, const struct cpu_
             busy_seen * time->left < seen * busy / 2);
 }
 
-static int by_group_and_cpu(const void *left, const void *right)
-{
-    const struct attachment *a = ((const struct added_group *)left)->at;
-    const struct attachment *b = ((const struct added_group *)right)->at;
-    return a->group != b->group ? (a->group->id < b->group->id ? -1 : 1) : a->cpu - b->cpu;
-}
-
 /* Judges one of the plan's groups on all its CPUs, and returns the first entry of the next. The
  * best is by the whole time, since cgroups may have run beside the group and taken none of it. */
 static const struct added_group *judge_group(const struct turns *turns,
@@ -322,7 +320,6 @@ void turns_judge(struct turns *turns, uint64_t now)
         turns->judged_at = now;
         ARRAY_FOR_EACH (item, &turns->added)
             note_missed_turns(&turns->cpus[item->at->cpu], &item->group->window);
-        ARRAY_SORT(&turns->added, by_group_and_cpu);
         const struct added_group *next = turns->added.items;
         while (next < turns->added.items + turns->added.count)
             next = judge_group(turns, next);

@@ -6,7 +6,7 @@
  * - A task's pinned events can leave a group only the moments in which the CPU is idle. Nothing is
  *   known of the rest, so the group is withheld.
  *
- * A reading makes the last six calls in their order. */
+ * A reading makes the last seven calls in their order. */
 #pragma once
 
 #include "../group_counts.h"
@@ -40,14 +40,17 @@ void turns_set_plan(struct turns *turns, const struct plan *plan, const struct m
 
 void turns_begin(struct turns *turns);
 
-/* Gives the group a copy of the counts. The attachment and the group are borrowed until turns_end.
- */
-void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rotating_group *group,
-                   const struct group_counts *counts);
+/* Gives the group a copy of the counts, which lasts until turns_end. */
+void turns_keep_counts(struct turns *turns, const struct attachment *at,
+                       struct rotating_group *group, const struct group_counts *counts);
 
 /* It ignores a group that is no cgroup's, or takes no counters. */
 void turns_add_cgroup(struct turns *turns, const struct attachment *at,
                       const struct group_counts *counts);
+
+/* One of the plan's groups must come with all its CPUs in a row. The attachment and the group are
+ * borrowed until turns_end. */
+void turns_add_cpu(struct turns *turns, const struct attachment *at, struct rotating_group *group);
 
 /* Fails the reports of the groups that see only idle time. */
 void turns_judge(struct turns *turns, uint64_t now);

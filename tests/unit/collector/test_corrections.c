@@ -66,7 +66,8 @@ static const struct increment *corrected(struct scene scene)
     turns_end(turns);
     write_idle_time(machine.root, scene.idle_jiffies);
     turns_begin(turns);
-    turns_add_cpu(turns, &on_cpu, &group, &own);
+    turns_keep_counts(turns, &on_cpu, &group, &own);
+    turns_add_cpu(turns, &on_cpu, &group);
     turns_add_cgroup(turns, &in_cgroup, &theirs);
     turns_judge(turns, SECOND);
     turns_correct(turns, &on_cpu, group.counts);
