@@ -1,5 +1,6 @@
 #include "links.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -26,15 +27,20 @@ enum amount {
 /* It has no padding, so links can be compared as bytes. */
 struct link {
     struct series *series;
-    const struct plan_source *source; /* for an input */
     uint16_t member, subtrahend;
     enum amount amount;
 };
 
+/* Few links are inputs, and there can be a million. So the inputs' sources follow the links. */
 struct links {
-    size_t count, holders;
+    uint32_t count, inputs, holders;
     struct link items[];
 };
+
+static const struct plan_source *const *sources_of(const struct links *links)
+{
+    return (const void *)(links->items + links->count);
+}
 
 /* The health that tells of an omission, or NULL if it needs none. */
 static struct health *health_of(struct store *store, const struct plan_omission *item)
@@ -86,6 +92,7 @@ struct linker {
     struct series_owners *owners;
     struct arena scratch;
     ARRAY(struct link) links;
+    ARRAY(const struct plan_source *) sources;
 };
 
 /* Whether this group's selection is the first to feed the series on this CPU. */
@@ -107,7 +114,8 @@ static bool covers(const struct cpuset *cpus, const struct attachment *at)
     return !cpus || at->cpu < 0 || cpuset_has(cpus, at->cpu);
 }
 
-static void add_link(struct linker *linker, struct part part, struct link link,
+/* Returns false if the series takes no part from this group. */
+static bool add_link(struct linker *linker, struct part part, struct link link,
                      const struct section_chain *asked_by)
 {
     const struct attachment *at = linker->at;
@@ -116,11 +124,13 @@ static void add_link(struct linker *linker, struct part part, struct link link,
             ARRAY_APPEND(&linker->scratch, &part.sections, asked_by->section->name);
     part.id.target = part.id.target ? part.id.target : &linker->at->target;
     if (!(link.series = store_add_part(linker->store, &part)))
-        return;
-    if (owns(linker, link.series))
-        ARRAY_APPEND(&linker->scratch, &linker->links, link);
-    else
+        return false;
+    if (!owns(linker, link.series)) {
         store_remove_part(linker->store, link.series);
+        return false;
+    }
+    ARRAY_APPEND(&linker->scratch, &linker->links, link);
+    return true;
 }
 
 static void link_export(struct linker *linker, const struct plan_export *export, bool raw)
@@ -155,9 +165,27 @@ static void link_input(struct linker *linker, const struct plan_formula *formula
         part.id.family = formula->cause    ? &family_cause_slots
                          : formula->detail ? &family_detail_slots
                                            : &family_slots;
-    add_link(linker, part,
-             (struct link){NULL, source, (uint16_t)source->member, .amount = AMOUNT_INPUT},
-             formula->asked_by);
+    const struct link link = {.member = (uint16_t)source->member, .amount = AMOUNT_INPUT};
+    if (add_link(linker, part, link, formula->asked_by))
+        ARRAY_APPEND(&linker->scratch, &linker->sources, source);
+}
+
+static struct links *share_or_copy(const struct linker *linker, struct links *neighbour)
+{
+    struct buffer bytes = {0};
+    buffer_append(&bytes, linker->links.items, linker->links.count * sizeof(struct link));
+    buffer_append(&bytes, (const void *)linker->sources.items,
+                  linker->sources.count * sizeof *linker->sources.items);
+    struct links *links = neighbour;
+    if (!links || links->count != linker->links.count || links->inputs != linker->sources.count ||
+        memcmp(links->items, buffer_text(&bytes), bytes.length) != 0) {
+        links = xcalloc(1, sizeof *links + bytes.length);
+        *links = (struct links){(uint32_t)linker->links.count, (uint32_t)linker->sources.count, 0};
+        memcpy(links->items, buffer_text(&bytes), bytes.length);
+    }
+    links->holders++;
+    buffer_free(&bytes);
+    return links;
 }
 
 struct links *links_new(struct store *store, const struct plan *plan, const struct attachment *at,
@@ -179,15 +207,7 @@ struct links *links_new(struct store *store, const struct plan *plan, const stru
                  at->group->asked_by);
     }
 
-    size_t count = linker.links.count, size = count * sizeof(struct link);
-    struct links *links = neighbour;
-    if (!links || links->count != count ||
-        (count && memcmp(links->items, linker.links.items, size) != 0)) {
-        links = xcalloc(1, sizeof *links + size);
-        ARRAY_FOR_EACH (link, &linker.links)
-            links->items[links->count++] = *link;
-    }
-    links->holders++;
+    struct links *links = share_or_copy(&linker, neighbour);
     arena_free(&linker.scratch);
     return links;
 }
@@ -206,12 +226,19 @@ static wide difference(wide amount, wide subtrahend)
     return amount > subtrahend ? amount - subtrahend : 0;
 }
 
+static void add_input(struct series *series, const struct plan_source *source,
+                      const struct increment *increment, const struct part_report *report)
+{
+    series_add_input(series, source->input, (double)increment->scaled * source->scale, report);
+}
+
 void links_report(const struct links *links, const struct group_counts *counts)
 {
     /* The times are shown for a starved group too: they are how its coverage of 0 can be seen. */
     enum part_state without = counts->report.state == PART_FAILED ? PART_FAILED : PART_GONE;
     const struct part_report times = {.state = counts->has_times ? PART_COUNTED : without};
     const struct link *end = links->items + links->count;
+    const struct plan_source *const *source = sources_of(links);
     for (const struct link *link = links->items; link < end; link++) {
         if (end - link > 16)
             series_prefetch(link[16].series);
@@ -222,8 +249,7 @@ void links_report(const struct links *links, const struct group_counts *counts)
         if (link->amount == AMOUNT_SCALED)
             series_add(link->series, increment->scaled, report);
         else if (link->amount == AMOUNT_INPUT)
-            series_add_input(link->series, link->source->input,
-                             (double)increment->scaled * link->source->scale, report);
+            add_input(link->series, *source++, increment, report);
         else if (link->amount == AMOUNT_RAW)
             series_add(link->series, increment->raw, report);
         else if (link->amount == AMOUNT_SCALED_DIFFERENCE)
