@@ -10,8 +10,7 @@ static bool same_event(const struct sample *left, const struct sample *right)
     return left->id->head == right->id->head;
 }
 
-/* It goes by whole events. On many CPUs, some single series would leave 0 in almost every scrape.
- */
+/* It goes by whole events. On many CPUs, some single series leaves 0 in almost every scrape. */
 id_list silent_find(struct sample_span events)
 {
     id_list silent = {0};
