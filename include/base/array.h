@@ -40,8 +40,15 @@
 #define ARRAY_SORT(array, compare)                                                                 \
     array_sort((void *)(array)->items, (array)->count, sizeof *(array)->items, compare)
 
+/* The index of the first item that does not compare as less than `*key`, in a sorted array. */
+#define ARRAY_SEARCH(array, key, compare)                                                          \
+    array_search((const void *)(array)->items, (array)->count, sizeof *(array)->items,             \
+                 (const void *)(key), compare)
+
 typedef ARRAY(const char *) string_list;
 
 void *array_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+size_t array_search(const void *items, size_t count, size_t size, const void *key,
+                    int (*compare)(const void *, const void *));

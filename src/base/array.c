@@ -19,3 +19,17 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
     if (count > 1)
         qsort(items, count, size, compare);
 }
+
+size_t array_search(const void *items, size_t count, size_t size, const void *key,
+                    int (*compare)(const void *, const void *))
+{
+    size_t at = 0;
+    while (at < count) {
+        size_t middle = at + (count - at) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            at = middle + 1;
+        else
+            count = middle;
+    }
+    return at;
+}

@@ -34,19 +34,15 @@ void frame_release(const struct frame *frame)
         shared_arena_release(frame->memory);
 }
 
-/* The first sample whose family compares to the key's as `least` or more. */
-static const struct sample *bisect(const struct frame *frame, const struct series_id *key,
-                                   int least)
+static int compare_families(const void *sample, const void *id)
 {
-    size_t at = 0, end = frame->samples.count;
-    while (at < end) {
-        size_t middle = at + (end - at) / 2;
-        if (series_id_compare_families(frame->samples.items[middle].id, key) < least)
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    return frame->samples.items + at;
+    return series_id_compare_families(((const struct sample *)sample)->id, id);
+}
+
+/* The family's own samples count as less, so a search ends behind them. */
+static int compare_past_family(const void *sample, const void *id)
+{
+    return compare_families(sample, id) <= 0 ? -1 : 1;
 }
 
 struct sample_span frame_family(const struct frame *frame, enum scope scope,
@@ -54,7 +50,9 @@ struct sample_span frame_family(const struct frame *frame, enum scope scope,
 {
     const struct target target = target_unlabelled(scope);
     const struct series_id key = {family, .target = &target};
-    return (struct sample_span){bisect(frame, &key, 0), bisect(frame, &key, 1)};
+    size_t first = ARRAY_SEARCH(&frame->samples, &key, compare_families);
+    size_t end = ARRAY_SEARCH(&frame->samples, &key, compare_past_family);
+    return (struct sample_span){frame->samples.items + first, frame->samples.items + end};
 }
 
 size_t frame_first_untargeted(const struct frame *frame)

@@ -97,21 +97,6 @@ static struct target_series *home_of(const struct store *store, const struct ser
     return series->id.target ? (struct target_series *)series->id.target : store->untargeted;
 }
 
-/* Where `key` is or belongs, in a sorted array of pointers. */
-static size_t search(const void *items, size_t count, const void *key,
-                     int (*compare)(const void *, const void *))
-{
-    size_t at = 0;
-    while (at < count) {
-        size_t middle = at + (count - at) / 2;
-        if (compare((void *const *)items + middle, key) < 0)
-            at = middle + 1;
-        else
-            count = middle;
-    }
-    return at;
-}
-
 /* These two compare items of an array. Those point to a series or its id, and to a target_series or
  * its target. */
 static int compare_ids(const void *left, const void *right)
@@ -130,7 +115,7 @@ static struct series_id find_head(struct store *store, struct series_id id)
     const struct target scope = target_unlabelled(id.target->scope);
     struct series_id *head = &id;
     id.target = &scope;
-    size_t at = search(store->heads.items, store->heads.count, &head, compare_ids);
+    size_t at = ARRAY_SEARCH(&store->heads, &head, compare_ids);
     if (at < store->heads.count && !compare_ids(&store->heads.items[at], &head))
         return *store->heads.items[at];
 
@@ -147,7 +132,7 @@ static struct series *find_series(struct store *store, struct target_series *hom
 {
     const struct series_id *key = &id;
     const struct target *target = id.target = id.target ? &home->target : NULL;
-    size_t at = search(home->series.items, home->series.count, &key, compare_ids);
+    size_t at = ARRAY_SEARCH(&home->series, &key, compare_ids);
     if (at < home->series.count && !compare_ids(&home->series.items[at], &key))
         return home->series.items[at];
 
@@ -198,7 +183,7 @@ static void name_cgroup(struct store *store, struct target_series *home,
 /* The search cannot run off the end, as the series without a target come last. */
 static struct target_series *find_target(struct store *store, const struct target *target)
 {
-    size_t at = search(store->targets.items, store->targets.count, &target, compare_targets);
+    size_t at = ARRAY_SEARCH(&store->targets, &target, compare_targets);
     if (!compare_targets(&store->targets.items[at], &target))
         return store->targets.items[at];
 
@@ -236,7 +221,7 @@ struct health *store_find_health(struct store *store, enum scope scope, const ch
     const series_list *list = &store->untargeted->series;
     const char **labels = LABELS(scope_name(scope), pmu, event);
     const struct series_id *key = &(struct series_id){&family_event_up, .labels = labels};
-    for (size_t at = search(list->items, list->count, &key, compare_ids); at < list->count; at++) {
+    for (size_t at = ARRAY_SEARCH(list, &key, compare_ids); at < list->count; at++) {
         labels[3] = list->items[at]->id.labels[3];
         if (compare_ids(&list->items[at], &key) != 0)
             break;
@@ -376,7 +361,7 @@ void store_hide_workload(struct store *store, enum scope scope, const char *name
 {
     struct target workload = target_unlabelled(scope), *key = &workload;
     workload.name = name;
-    size_t at = search(store->targets.items, store->targets.count, &key, compare_targets);
+    size_t at = ARRAY_SEARCH(&store->targets, &key, compare_targets);
     if (!compare_targets(&store->targets.items[at], &key))
         hide_if_ended(store, store->targets.items[at]);
 }
@@ -469,7 +454,8 @@ static void update_list(series_list *listed, struct relisting *relisting)
         ARRAY_APPEND(NULL, listed, *series);
     while (added->count) {
         struct series *series = added->items[--added->count];
-        size_t at = search(listed->items, end, &series, compare_ids);
+        size_t at = array_search((const void *)listed->items, end, sizeof series,
+                                 (const void *)&series, compare_ids);
         memmove(listed->items + at + added->count + 1, listed->items + at,
                 (end - at) * sizeof series);
         listed->items[at + added->count] = series;
