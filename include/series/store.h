@@ -81,7 +81,7 @@ void series_add_input(struct series *series, size_t input, double amount,
                       const struct part_report *report);
 
 /* Starts loading a series into the CPU's cache, which it has left since the last scrape. Call it a
- * few reports before that series' own. */
+ * few series ahead of the one in hand. */
 void series_prefetch(const struct series *series);
 
 /* Withholds from this reading the series of these sections that should have a part on the CPU. */

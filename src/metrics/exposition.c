@@ -78,8 +78,8 @@ static void put_own(struct writer *writer, enum family_type type, const char *te
     writer->last.family = NULL;
 }
 
-/* What the preamble depends on, but for the silent events. With no padding, it compares as bytes.
- */
+/* What the preamble depends on, besides the silent events. It has no padding, so it can be compared
+ * as bytes. */
 struct preamble_inputs {
     uint64_t edition, openmetrics;
     uint64_t read_errors, open_groups, open_counters, reload_successful, reloaded_at, dropped_lines;

@@ -10,7 +10,8 @@ static bool same_event(const struct sample *left, const struct sample *right)
     return left->id->head == right->id->head;
 }
 
-/* It goes by whole events. On many CPUs, some single series leaves 0 in almost every scrape. */
+/* It takes only whole events. With many CPUs, some series rises from 0 in almost every scrape,
+ * and the preamble would be written again each time. */
 id_list silent_find(struct sample_span events)
 {
     id_list silent = {0};

@@ -51,7 +51,7 @@ static size_t count_starved(const struct packing *packing)
     return starved;
 }
 
-/* The least coverage of a selection's groups, if they get only what the CPUs' leave; else 1. */
+/* The least coverage of a process's groups, if they run beside groups of CPUs; else 1. */
 static double least_beside_cpus(const struct packing *packing, const char *selection)
 {
     double least = 1;

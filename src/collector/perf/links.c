@@ -31,7 +31,7 @@ struct link {
     enum amount amount;
 };
 
-/* Few links are inputs, and there can be a million. So the inputs' sources follow the links. */
+/* Only an input has a source. To keep links small, the sources come after them, in their order. */
 struct links {
     uint32_t count, inputs, holders;
     struct link items[];
