@@ -8,21 +8,21 @@ static enum scope scope_of(const struct series_id *id)
     return id->target ? id->target->scope : SCOPE_COUNT;
 }
 
+/* The series of the key's own column count as less, so a search ends behind them. */
+static int compare_past_column(const void *change, const void *key)
+{
+    const struct series_id *id = key, *other = ((const struct change *)change)->sample->id;
+    bool alike = other->family == id->family && scope_of(other) == scope_of(id) &&
+                 (!id->family->scoped || !series_id_compare_labels(other, id));
+    return alike ? -1 : 1;
+}
+
 /* The series from `first` on that make one column. Those of an info family, whose labels all
  * differ, are taken together too. Bisecting spares reading the labels of every series. */
 static change_list next_run(struct change *first, const struct change *end)
 {
-    const struct series_id *id = first->sample->id;
-    size_t alike = 1, most = (size_t)(end - first);
-    while (alike < most) {
-        size_t middle = alike + (most - alike) / 2;
-        const struct series_id *other = first[middle].sample->id;
-        if (other->family == id->family && scope_of(other) == scope_of(id) &&
-            (!id->family->scoped || !series_id_compare_labels(other, id)))
-            alike = middle + 1;
-        else
-            most = middle;
-    }
+    size_t alike = array_search(first, (size_t)(end - first), sizeof *first, first->sample->id,
+                                compare_past_column);
     return (change_list){first, alike, alike};
 }
 
